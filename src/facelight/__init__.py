@@ -1,0 +1,54 @@
+"""Relight the faces in a photo, and change nothing but the light."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from facelight.errors import (
+    FacelightError,
+    NoFaceError,
+    ReadError,
+    SettingError,
+    TooLargeError,
+    WriteError,
+)
+
+if TYPE_CHECKING:
+    from facelight.lighting.light import Light
+    from facelight.lighting.look import Look
+    from facelight.media.photo import Photo
+    from facelight.portrait import Portrait, analyze, relight
+
+__all__ = [
+    "FacelightError",
+    "Light",
+    "Look",
+    "NoFaceError",
+    "Photo",
+    "Portrait",
+    "ReadError",
+    "SettingError",
+    "TooLargeError",
+    "WriteError",
+    "analyze",
+    "relight",
+]
+
+# Imported on first use, so that `facelight --help` loads no model or runtime.
+_HOMES = {
+    "Light": "lighting.light",
+    "Look": "lighting.look",
+    "Photo": "media.photo",
+    "Portrait": "portrait",
+    "analyze": "portrait",
+    "relight": "portrait",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facelight' has no attribute {name!r}")
+    return getattr(import_module(f"facelight.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,100 @@
+"""The compositor: engines' small maps onto the full-size photo, in linear light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, Pixels, mix, scale
+from facelight.engines.protocol import Maps
+from facelight.face.geometry import head_box
+from facelight.face.person import Person
+from facelight.lighting.look import Look
+from facelight.media.color import ColorSpace
+from facelight.media.frames import Box, Frame
+
+_FADE_CM = 6.0  # over which the head's maps give way to the body's
+_KNEE = 0.55  # linear light above which added brightness is rolled off
+_STRIP_PIXELS = 2**16  # few enough that a strip stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One person's relighting, in the photo's own primaries.
+
+    The gains are counted from the background's, so that outside the matte they vanish.
+    """
+
+    person: Person
+    gain: Floats
+    add: Floats
+    body_gain: Floats
+
+    @classmethod
+    def of(cls, person: Person, maps: Maps, look: Look, space: ColorSpace) -> "Change":
+        head, body = person.head.frame, person.body.frame
+        pose = person.head.pose
+        near = head.fade(head_box(pose), _FADE_CM * pose.scale)
+        amount = look.strength * 2**look.exposure
+        primaries = (np.eye(3) if space.is_like_srgb else space.from_srgb) * amount
+        kept = 1 - look.strength + amount * look.keep - background_gain(look)
+
+        def gain(of: Floats) -> Floats:
+            return cv2.transform(of, np.column_stack([primaries, [kept] * 3]))
+
+        blended = mix(head.take(maps.body_gain, body), maps.gain, near)
+        add = cv2.transform(scale(maps.add, near), primaries)
+        return cls(person, gain(blended), add, gain(maps.body_gain))
+
+    def apply(self, original: Floats, relit: Floats, strip: Box) -> None:
+        """Add this change to `relit`. Both arrays cover `strip`."""
+        matte, head = self.person.matte, self.person.head.frame
+        box = matte.box & strip
+        if not box.area:
+            return
+        gain = Frame.over(box).take(self.body_gain, self.person.body.frame)
+        near = head.box & box
+        if near.area:
+            gain[near.inside(box)] = Frame.over(near).take(self.gain, head)
+        gain *= original[box.inside(strip)]
+        if near.area:
+            gain[near.inside(box)] += Frame.over(near).take(self.add, head)
+        relit[box.inside(strip)] += scale(
+            gain, matte.share[box.inside(matte.box)] / np.float32(255)
+        )
+
+
+def background_gain(look: Look) -> float:
+    return 1 + look.strength * (2**look.background - 1)
+
+
+def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: Look) -> Pixels:
+    """(H, W, 3) code values, relit. A pixel whose light does not change keeps its value."""
+    result, background = pixels.copy(), background_gain(look)
+    for strip in Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_STRIP_PIXELS):
+        if background == 1:
+            parts = [part for c in changes if (part := c.person.matte.box & strip).area]
+            if not parts:
+                continue
+            strip = Box.holding(parts)
+        original = space.decode(pixels[strip.inside()])
+        relit = original * np.float32(background)
+        for change in changes:
+            change.apply(original, relit, strip)
+        result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
+    return result
+
+
+def roll_off(relit: Floats, original: Floats) -> Floats:
+    """Bring linear light into [0, 1] along a shoulder, without touching what was not brightened.
+
+    The shoulder starts at the knee, or at the pixel's old value if that is higher.
+    """
+    knee = np.maximum(original, np.float32(_KNEE))
+    over = cv2.threshold(relit - knee, 0, 0, cv2.THRESH_TOZERO)[1]
+    room = over - knee
+    room += np.float32(1 + 1e-6)
+    over *= over
+    over /= room
+    return cv2.threshold(relit - over, 0, 0, cv2.THRESH_TOZERO)[1]

@@ -1,0 +1,101 @@
+"""The light that a photo already has, read from the face's skin (Qing et al., section 2.1)."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, blur, mix, scale, smoothstep, spread
+from facelight.engines.shading import cast_shadow, diffuse
+from facelight.face.person import Person
+from facelight.lighting.estimate import LightEstimate, fit_key
+from facelight.lighting.harmonics import fit_light_robustly, harmonic_basis
+from facelight.lighting.light import Light
+from facelight.lighting.look import DEFAULT_AMBIENT
+from facelight.media.color import luminance
+
+_SAMPLES = 1000
+_STIFFNESS = 0.01
+_BEARD_WEIGHT = 0.3  # of the skin below the nose, where a beard would pass for a shadow
+_BLACK = 0.02  # of the lit face; anything darker is noise
+_DETAIL_CM = 0.5  # the finest old shadow or highlight that is undone
+_HOT = 1.15  # skin this much brighter than the harmonics explain holds a highlight
+_HOT_SHARE = 0.7  # how much of a highlight is undone, in stops
+_SHADOW_SHARE = 0.5  # and of a cast shadow
+_TINT_SHARE = 0.8  # and of the colour that either has
+_TINT_RANGE = (0.6, 1.6)
+_OFF_FACE_RANGE = (0.3, 2.0)
+_OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
+
+
+@dataclass(frozen=True, eq=False)
+class SourceLight:
+    """Shadings are 1 where the photo is as bright as a default light would make it.
+
+    shading: (H, W, 3) on the head frame. body_shading: (H, W) on the body frame.
+    tone: (3,), the skin's linear colour where the shading is 1.
+    face: (H, W) on the head frame, 1 on the face and fading to 0 round it.
+    """
+
+    estimate: LightEstimate
+    shading: Floats
+    body_shading: Floats
+    tone: Floats
+    face: Floats
+
+
+def read_source_light(person: Person) -> SourceLight:
+    head, fitted = person.head, person.fitted
+    on_skin = np.flatnonzero(fitted.skin > 0.3)
+    at = np.unravel_index(on_skin[:: max(len(on_skin) // _SAMPLES, 1)], fitted.skin.shape)
+    basis, seen = harmonic_basis(head.normals), luminance(person.crop)
+    above_mouth = smoothstep(-3, 0, fitted.height[at])
+    prior = fitted.skin[at] * (_BEARD_WEIGHT + (1 - _BEARD_WEIGHT) * above_mouth)
+    harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior, _STIFFNESS)
+
+    # Exposure is relative to the photo: its light is given the power of one default light.
+    default = DEFAULT_AMBIENT + diffuse(head.normals[at], head.points[at], Light())
+    level = float(np.sqrt(weights @ (basis[at] @ harmonics) ** 2 / (weights @ default**2)))
+    harmonics = (harmonics / level).astype(np.float32)
+    colors = weights @ (person.crop[at] + 1e-6)
+    tone = (colors * level / (weights @ (seen[at] + 1e-6))).astype(np.float32)
+    key, ambient = fit_key(head.normals[at][::4], seen[at][::4] / level, weights[::4])
+    estimate = LightEstimate(key, ambient, tuple(harmonics.tolist()))
+
+    smooth = blur(np.maximum(basis @ harmonics, _BLACK), 0.15 * head.pixels_per_cm)
+    face = smoothstep(0.1, 0.8, blur(fitted.cover, head.pixels_per_cm))
+    relative = cv2.transform(person.crop, np.diag(1 / tone))
+    on_face = _with_detail(smooth, relative, person, estimate)
+    shading = mix(cv2.merge([_off_face(smooth)] * 3), on_face, face)
+    body_shading = _off_face(harmonic_basis(person.body.normals) @ harmonics)
+    return SourceLight(estimate, shading, body_shading, tone, face)
+
+
+def _off_face(irradiance: Floats) -> Floats:
+    return np.clip(irradiance, *_OFF_FACE_RANGE) ** _OFF_FACE_POWER
+
+
+def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightEstimate) -> Floats:
+    """Add what nine harmonics cannot hold: highlights, cast shadows, and the colour of each.
+
+    relative: (H, W, 3), the crop over the skin's tone. Returns (H, W, 3).
+    """
+    head, skin, cm = person.head, person.fitted.skin, person.head.pixels_per_cm
+    smooth = smooth + _BLACK
+    residual = np.log((luminance(relative) + _BLACK) / smooth)
+    local = spread(residual, skin, _DETAIL_CM * cm)
+    hot = np.maximum(local - np.float32(np.log(_HOT)), 0)
+    stops = _HOT_SHARE * hot
+    # Dark skin counts as shadow only where the key light would cast one.
+    if contrast := float(smoothstep(2, 6, np.array(light.ratio))):
+        facing = smoothstep(0, 0.35, cv2.transform(head.normals, light.key.direction[None]))
+        hidden = 1 - cast_shadow(head.depth, cm, light.key) * facing
+        hidden = np.minimum(2 * blur(hidden, 0.7 * cm), 1)
+        stops += np.minimum(local, 0) * hidden * (contrast * _SHADOW_SHARE)
+    shading = smooth * np.exp(stops)
+
+    bare = skin * smoothstep(-1.0, -0.4, residual)
+    color = spread(relative, bare, _DETAIL_CM * cm) + np.float32(_BLACK)
+    tint = np.clip(scale(color, 1 / luminance(color)), *_TINT_RANGE)
+    unusual = np.maximum(smoothstep(0.8, 0.3, shading), smoothstep(0, 0.3, hot))
+    return scale(1 + scale(tint - 1, _TINT_SHARE * unusual), shading)

@@ -1,0 +1,1 @@
+"""Detection, landmarks, mattes and geometry."""

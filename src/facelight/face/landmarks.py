@@ -1,0 +1,88 @@
+"""Every face in a photo, once, with MediaPipe's 468 landmarks."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facelight.arrays import Floats
+from facelight.face.detect import Detection, searches
+from facelight.face.networks import Network, sigmoid
+from facelight.media.frames import Box, Frame, Pyramid
+
+FOREHEAD, CHIN = 10, 152
+_EYE_CORNERS = [33, 263]
+
+_NETWORK = Network("face_landmark", 192)
+_MARGIN = 1.5  # the view that the model expects, in face sizes
+_MIN_JOINT_SCORE = 0.5  # the detector's score times the landmark model's
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """landmarks: (468, 3) in photo pixels: column, row, and depth toward the camera."""
+
+    landmarks: Floats
+    score: float
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.around(self.landmarks[:, :2])
+
+    @cached_property
+    def centre(self) -> Floats:
+        flat = self.landmarks[:, :2]
+        return (flat.min(axis=0) + flat.max(axis=0)) / 2
+
+    @cached_property
+    def height(self) -> float:
+        """From mid forehead to chin, in photo pixels, however the head is turned."""
+        return math.dist(self.landmarks[FOREHEAD], self.landmarks[CHIN])
+
+    @cached_property
+    def roll(self) -> float:
+        """Radians, clockwise."""
+        across, down, _ = np.diff(self.landmarks[_EYE_CORNERS], axis=0)[0]
+        right, up, _ = self.landmarks[FOREHEAD] - self.landmarks[CHIN]
+        # Near profile the eyes' line is short and says little, and the upright one counts more.
+        return math.atan2(down + 0.3 * right, across - 0.3 * up)
+
+
+def find_faces(photo: Pyramid) -> list[Face]:
+    """From left to right."""
+    faces: list[Face] = []
+    for detections in searches(photo):
+        for detection in sorted(detections, key=lambda d: -d.score):
+            if any(detection.overlaps(face.centre, face.height) for face in faces):
+                continue
+            face = _confirm(photo, detection)
+            if face and not any(_is_same(face, other) for other in faces):
+                faces.append(face)
+        if faces:
+            break
+    return sorted(faces, key=lambda face: face.centre[0])
+
+
+def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> Face:
+    """The landmarks of the face that is about there. Its score says whether there is one."""
+    frame = Frame.square(centre, side * _MARGIN, roll, _NETWORK.size)
+    points, logit = _NETWORK(photo.srgb(frame))
+    points = points.reshape(-1, 3)
+    flat = frame.frame_to_photo(points[:, :2] - 0.5)
+    return Face(np.column_stack([flat, -points[:, 2] * frame.step]), sigmoid(logit).item())
+
+
+def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
+    # The second pass sees the face framed by its own landmarks, as the model was trained to.
+    rough = fit_landmarks(photo, detection.centre, detection.side, detection.roll)
+    face = fit_landmarks(photo, rough.centre, rough.height, rough.roll)
+    if face.score < 0.5:
+        face = rough
+    score = face.score * detection.score
+    is_in_photo = (face.box & photo.box).area > 0.25 * face.box.area
+    return Face(face.landmarks, score) if score > _MIN_JOINT_SCORE and is_in_photo else None
+
+
+def _is_same(a: Face, b: Face) -> bool:
+    return (a.box & b.box).area > 0.5 * min(a.box.area, b.box.area)

@@ -1,0 +1,107 @@
+"""A person's matte at the photo's full size, drawn along its real edges.
+
+Near the outline a pixel mixes person and background. Its colour says in what proportion, as far
+as the two differ there; where they do not, the silhouette decides. The matte then holds the share
+of the pixel's brightness that is the person's, so that dark hair on a bright wall makes no halo.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, Pixels, blur, dot, scale, smoothstep, spread
+from facelight.face.segment import Silhouette
+from facelight.media.color import to_8_bit
+from facelight.media.frames import Box, Frame, Pyramid
+
+_EDGE_CELLS = 1.6  # how far the silhouette's outline may be from the real one
+_SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
+_BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Matte:
+    """share: uint8 over `box`; 255 where all of a pixel's light is this person's."""
+
+    box: Box
+    share: Pixels
+
+
+def refine_matte(photo: Pyramid, silhouette: Silhouette) -> Matte:
+    frame = silhouette.frame
+    soft = blur(smoothstep(0.15, 0.85, silhouette.cover), _EDGE_CELLS)
+    coarse = Frame.scaled(frame.box, 2 * frame.step)
+    line, trust = _color_line(to_8_bit(photo.codes(coarse)), coarse.take(soft, frame))
+    codes = cv2.convertScaleAbs(smoothstep(0.02, 0.98, soft), alpha=255)
+    box = _extent(codes, frame)
+
+    share = Frame.over(box).take(codes, frame)
+    for strip in box.strips(2**19):
+        part = share[strip.inside(box)].reshape(-1)
+        band = np.flatnonzero((part - np.uint8(1)) < 254)
+        rows, columns = np.divmod(band, strip.width)
+        rows, columns = rows + strip.top, columns + strip.left
+        colors = photo.pixels.reshape(-1, 3).take(rows * photo.box.width + columns, axis=0)
+        if len(band):
+            at = coarse.sampler(columns, rows)
+            part[band] = _share(to_8_bit(colors), part[band], at(line), at(trust))
+    return _owned(Matte(box, share), silhouette)
+
+
+def matte_of_mask(mask: Pixels, silhouette: Silhouette) -> Matte:
+    """The user's own matte, (H, W) uint8, as it is."""
+    box = silhouette.frame.box
+    return _owned(Matte(box, mask[box.inside()]), silhouette)
+
+
+def _color_line(colors: Pixels, soft: Floats) -> tuple[Floats, Floats]:
+    """The local colours of person and background, as a rule for unmixing them.
+
+    Returns (H, W, 4), which maps (r, g, b, 1) to the person's proportion, and (H, W, 3): how
+    far to trust that, and the brightness of person and of background.
+    """
+    rgb = colors.astype(np.float32)
+    moments = np.dstack([rgb, dot(rgb, rgb)])
+    front, back = (spread(moments, smoothstep(0.88, 0.99, x), 1.2) for x in (soft, 1 - soft))
+    person, ground = front[..., :3], back[..., :3]
+    scatter = front[..., 3] + back[..., 3] - dot(person, person) - dot(ground, ground)
+    difference = person - ground
+    contrast = dot(difference, difference) + 1
+    slope = scale(difference, 1 / contrast)
+    trust = contrast / (contrast + np.maximum(scatter, 0) + 3 * _SAME_COLOR**2)
+    brightness = [x @ np.full(3, 1 / 3, np.float32) + _BLACK for x in (person, ground)]
+    return np.dstack([slope, -dot(slope, ground)]), np.dstack([trust, *brightness])
+
+
+def _share(colors: Pixels, soft_codes: Pixels, line: Floats, local: Floats) -> Pixels:
+    """For N pixels near the outline."""
+    trust, person, ground = local.T
+    soft = soft_codes / np.float32(255)
+    by_color = np.clip((dot(colors.astype(np.float32), line[:, :3]) + line[:, 3]) * 1.2 - 0.1, 0, 1)
+    # Colour has no say at either end of the band, so that the matte has no step there.
+    trust = trust * np.minimum(np.minimum(soft, 1 - soft) * 12, 1)
+    alpha = smoothstep(0.15, 0.85, soft)
+    alpha += trust * (by_color - alpha)
+    own = alpha * person
+    return np.rint(255 * own / (own + (1 - alpha) * ground)).astype(np.uint8)
+
+
+def _extent(codes: Pixels, frame: Frame) -> Box:
+    """The photo pixels over which a map on `frame` is not 0."""
+    left, top, width, height = cv2.boundingRect(codes)
+    corners = np.array([(left - 1, top - 1), (left + width, top + height)])
+    return Box.around(frame.frame_to_photo(corners)) & frame.box
+
+
+def _owned(matte: Matte, silhouette: Silhouette) -> Matte:
+    if silhouette.own is None:
+        return matte
+    own = cv2.convertScaleAbs(silhouette.own, alpha=255)
+    box = _extent(own, silhouette.frame) & matte.box
+    if not box.area:
+        return Matte(Box(0, 0, 0, 0), np.zeros((0, 0), np.uint8))
+    share = matte.share[box.inside(matte.box)]
+    return Matte(
+        box, cv2.multiply(share, Frame.over(box).take(own, silhouette.frame), scale=1 / 255)
+    )

@@ -1,0 +1,64 @@
+"""Google's face models, run by LiteRT."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from facelight.arrays import Floats, Pixels
+
+_LOADING = threading.Lock()
+
+
+class Network:
+    """One model that takes a square RGB picture. It loads on first use; threads take turns.
+
+    black: the input value for code 0, where 255 is 1.
+    """
+
+    def __init__(self, name: str, size: int, black: float = 0.0) -> None:
+        self.name, self.size, self._black = name, size, black
+        self._turn = threading.Lock()
+
+    def __call__(self, srgb: Pixels) -> list[Floats]:
+        """(size, size, 3) uint8 -> the model's outputs, without their batch axis."""
+        scaled = srgb[None] * np.float32((1 - self._black) / 255)
+        scaled += self._black
+        with self._turn:
+            interpreter, source, results = self._loaded
+            interpreter.set_tensor(source, scaled)
+            interpreter.invoke()
+            return [interpreter.get_tensor(result)[0] for result in results]
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, int, list[int]]:
+        from ai_edge_litert.interpreter import Interpreter
+
+        model = files("facelight.face").joinpath("models", f"{self.name}.tflite").read_bytes()
+        with _LOADING, _without_native_log():
+            interpreter = Interpreter(model_content=model, num_threads=1)
+            interpreter.allocate_tensors()
+        results = [output["index"] for output in interpreter.get_output_details()]
+        return interpreter, interpreter.get_input_details()[0]["index"], results
+
+
+@contextmanager
+def _without_native_log() -> Iterator[None]:
+    """LiteRT announces its CPU delegate on standard error, and has no setting to stop that."""
+    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(nowhere)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logits / 2)

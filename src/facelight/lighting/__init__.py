@@ -1,0 +1,1 @@
+"""Lights, looks, presets and spherical harmonics."""

@@ -1,0 +1,61 @@
+"""A photo's own light, as one key light over an even fill, in numbers and in words."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from facelight.arrays import Floats
+from facelight.lighting.light import Light
+
+_EVEN_RATIO = 1.6  # below this key-to-fill ratio, a direction means little
+
+
+@dataclass(frozen=True)
+class LightEstimate:
+    """key and ambient are on the scale of `relight`; harmonics are the nine L_lm of luminance.
+
+    The key's colour, size and distance are not estimated.
+    """
+
+    key: Light
+    ambient: float
+    harmonics: tuple[float, ...]
+
+    @property
+    def ratio(self) -> float:
+        """The lighting ratio: key plus fill, to fill."""
+        return min((self.key.intensity + self.ambient) / max(self.ambient, 1e-6), 99.0)
+
+    def __str__(self) -> str:
+        if self.ratio < _EVEN_RATIO:
+            return "even light with no clear direction"
+        azimuth, elevation = self.key.azimuth, self.key.elevation
+        side = "left" if azimuth < 0 else "right"
+        place = "front" if abs(azimuth) < 15 else f"front {side}" if abs(azimuth) < 60 else side
+        height = "below" if elevation < -15 else "above" if elevation > 15 else "at eye level"
+        contrast = "low" if self.ratio < 3 else "moderate" if self.ratio < 8 else "high"
+        return f"light from the {place}, {height}, with {contrast} contrast"
+
+
+@cache
+def _candidates() -> Floats:
+    """(3, K): directions about 6 degrees apart, reaching a little behind the head."""
+    index = np.arange(700) + 0.5
+    z, angle = 1 - 1.25 * index / len(index), index * math.pi * (3 - math.sqrt(5))
+    radius = np.sqrt(1 - z * z)
+    return np.array([radius * np.cos(angle), radius * np.sin(angle), z], np.float32)
+
+
+def fit_key(normals: Floats, shading: Floats, weights: Floats) -> tuple[Light, float]:
+    """The light and ambient that best give (N,) `shading` on (N, 3) `normals`."""
+    weights = weights / (weights.sum() + 1e-12)
+    lit = np.maximum(normals @ _candidates(), 0)
+    mean_lit, mean = weights @ lit, float(weights @ shading)
+    variance = weights @ (lit * lit) - mean_lit**2 + 1e-4
+    covariance = (weights * (shading - mean)) @ lit
+    intensity = np.clip(covariance / variance, 0, mean / (mean_lit + 1e-6))
+    best = np.argmax(intensity * (2 * covariance - intensity * variance))
+    key = Light.toward(_candidates()[:, best], intensity=min(float(intensity[best]), 100))
+    return key, max(mean - key.intensity * float(mean_lit[best]), 0.0)

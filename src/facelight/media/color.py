@@ -1,0 +1,147 @@
+"""Colour spaces: between a photo's own code values and linear light."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, Pixels
+
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of linear sRGB; ITU-R BT.709
+
+# Encoding tables are indexed by the square root of linear light, finely enough that every
+# code value survives a round trip, even under a pure power curve.
+_STEPS_8_BIT = 2**16 - 1
+_STEPS_16_BIT = 2**20 - 1
+
+
+def srgb_to_linear(encoded: Floats) -> Floats:
+    """IEC 61966-2-1, on values in [0, 1]."""
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(linear: Floats) -> Floats:
+    """The inverse of `srgb_to_linear`."""
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def luminance(linear: Floats) -> Floats:
+    """(H, W, 3) linear sRGB -> (H, W)."""
+    return cv2.transform(linear, LUMINANCE[None])
+
+
+def to_8_bit(pixels: Pixels) -> Pixels:
+    return pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
+
+
+@dataclass(frozen=True, eq=False)
+class ColorSpace:
+    """A tone curve and three primaries.
+
+    curve: linear light at evenly spaced code values, rising from 0 to 1.
+    from_srgb: (3, 3), linear sRGB to this space's linear RGB.
+    profile: the ICC profile that tags the photo, if any.
+    """
+
+    curve: Floats
+    from_srgb: Floats
+    profile: bytes | None = None
+
+    @property
+    def is_grey(self) -> bool:
+        return self.profile is not None and profile_model(self.profile) == "GRAY"
+
+    @cached_property
+    def is_like_srgb(self) -> bool:
+        same_curve = np.allclose(self._decode_8, SRGB._decode_8, atol=0.005)
+        return same_curve and np.allclose(self.from_srgb, np.eye(3), atol=0.01)
+
+    def decode(self, pixels: Pixels) -> Floats:
+        """Code values to linear light in [0, 1], in this space's primaries."""
+        return cv2.LUT(pixels, self._decode_8 if pixels.dtype == np.uint8 else self._decode_16)
+
+    def encode(self, linear: Floats, dtype: np.typing.DTypeLike = np.uint8) -> Pixels:
+        """Linear light, not negative, to uint8 or uint16 code values. Clips at 1."""
+        root = cv2.sqrt(linear)
+        if dtype == np.uint8:
+            index = cv2.addWeighted(root, _STEPS_8_BIT, root, 0, 0, dtype=cv2.CV_16U)
+            return cv2.LUT(index, self._encode_8)
+        return self._encode_16.take((root * _STEPS_16_BIT + 0.5).astype(np.int32), mode="clip")
+
+    def to_linear_srgb(self, pixels: Pixels) -> Floats:
+        """(H, W, 3) code values to linear sRGB; colours outside its gamut stop at 0."""
+        linear = self.decode(pixels)
+        if self.is_like_srgb:
+            return linear
+        return np.maximum(cv2.transform(linear, np.linalg.inv(self.from_srgb)), 0)
+
+    def to_srgb(self, pixels: Pixels) -> Pixels:
+        """(H, W, 3) code values to 8-bit sRGB."""
+        return to_8_bit(pixels) if self.is_like_srgb else SRGB.encode(self.to_linear_srgb(pixels))
+
+    @cached_property
+    def _decode_8(self) -> Floats:
+        return self._linear_at(np.linspace(0, 1, 2**8))
+
+    @cached_property
+    def _decode_16(self) -> Floats:
+        return self._linear_at(np.linspace(0, 1, 2**16))
+
+    @cached_property
+    def _encode_8(self) -> Pixels:
+        return np.rint(self._codes_at(_STEPS_8_BIT) * 255).astype(np.uint8)
+
+    @cached_property
+    def _encode_16(self) -> Pixels:
+        return np.rint(self._codes_at(_STEPS_16_BIT) * 65535).astype(np.uint16)
+
+    def _linear_at(self, codes: Floats) -> Floats:
+        return np.interp(codes, np.linspace(0, 1, len(self.curve)), self.curve).astype(np.float32)
+
+    def _codes_at(self, steps: int) -> Floats:
+        linear = np.linspace(0, 1, steps + 1) ** 2
+        return np.interp(linear, self.curve, np.linspace(0, 1, len(self.curve)))
+
+
+SRGB = ColorSpace(srgb_to_linear(np.linspace(0, 1, 255 * 16 + 1)), np.eye(3, dtype=np.float32))
+
+
+def profile_model(profile: bytes) -> str:
+    """The colour model that an ICC profile describes: RGB, GRAY, CMYK (ICC.1, section 7.2.6)."""
+    return profile[16:20].decode("latin-1").strip()
+
+
+@lru_cache(maxsize=16)
+def space_of(profile: bytes | None) -> ColorSpace:
+    """The space of an RGB or grey ICC profile, measured by sending colours through it.
+
+    With no profile, or one that viewers could not use either, the space is sRGB.
+    """
+    if not profile or profile_model(profile) not in ("RGB", "GRAY"):
+        return SRGB
+    import pyvips
+
+    def measure(colors: Pixels, pcs: str, tag: bytes | None) -> Floats:
+        swatches = pyvips.Image.new_from_array(colors[None].astype(np.uint8))
+        swatches = swatches.copy(interpretation="srgb" if colors.ndim == 2 else "b-w")
+        if tag:
+            swatches.set_type(pyvips.GValue.blob_type, "icc-profile-data", tag)
+        measured = swatches.icc_import(embedded=True, input_profile="srgb", pcs=pcs)
+        return measured.numpy()[0].astype(float)
+
+    is_grey = profile_model(profile) == "GRAY"
+    ramp = np.arange(256) if is_grey else np.arange(256)[:, None].repeat(3, axis=1)
+    # L* has the precision in the shadows that 16-bit XYZ lacks.
+    lightness = measure(ramp, "lab", profile)[:, 0]
+    curve = np.where(lightness > 8, ((lightness + 16) / 116) ** 3, lightness / 903.3)
+    # The slight added slope keeps the curve invertible where a profile's is flat.
+    curve = np.maximum.accumulate(curve) - curve[0] + np.linspace(0, 1e-3, 256)
+    from_srgb = np.eye(3)
+    if not is_grey:
+        own, srgb = (measure(np.eye(3) * 255, "xyz", tag).T for tag in (profile, None))
+        from_srgb = np.linalg.lstsq(own, srgb)[0]
+        from_srgb /= from_srgb.sum(axis=1, keepdims=True)
+    return ColorSpace(curve / curve[-1], from_srgb.astype(np.float32), profile)

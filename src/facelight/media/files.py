@@ -1,0 +1,68 @@
+"""Reading and writing whole files, with errors in plain words."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from facelight.errors import ReadError, WriteError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn the system's errors about `path` into a `ReadError`."""
+    try:
+        yield
+    except OSError as error:
+        raise ReadError(f"cannot read {path}: {_reason(error)}") from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn the system's errors about `path` into a `WriteError`."""
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(f"cannot write {path}: {_reason(error)}") from error
+
+
+def _reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def check_writable(path: PathLike, *, overwrite: bool) -> None:
+    """Refuse, before any work is done, an output that could not or must not be written."""
+    target = Path(path)
+    with writing(path):
+        if target.exists() and not target.is_file():
+            kind = "a folder" if target.is_dir() else "not an ordinary file"
+            raise WriteError(f"cannot write {path}: it is {kind}")
+        if not overwrite and os.path.lexists(target):
+            raise WriteError(f"{path} already exists; pass --overwrite to replace it")
+        if not target.parent.is_dir():
+            raise WriteError(f"cannot write {path}: there is no folder {target.parent}")
+        if not os.access(target.parent, os.W_OK):
+            raise WriteError(f"cannot write {path}: permission denied")
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """Afterwards `path` holds all of `data`, or what it held before. Permissions are kept."""
+    check_writable(path, overwrite=True)
+    with writing(path):
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".facelight-{secrets.token_hex(6)}.part")
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)

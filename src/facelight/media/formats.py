@@ -1,0 +1,58 @@
+"""The file formats that facelight knows, by their first bytes and by their suffixes."""
+
+import re
+from pathlib import Path
+
+from facelight.errors import ReadError, WriteError
+from facelight.media.files import PathLike
+
+SUFFIXES = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".tif": "tiff", ".tiff": "tiff"}
+SIGNATURE_BYTES = 16
+
+_SIGNATURES = {
+    "raw": rb"II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|FUJIFILM|.{4}ftypcrx |FOVb|\0MRM|II.{4}HEAPCCDR",
+    "jpeg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "WebP": rb"RIFF.{4}WEBP",
+    "AVIF": rb".{4}ftypavi[fs]",
+    "HEIC": rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)",
+    "GIF": rb"GIF8[79]a",
+}
+# Most RAW files are TIFFs whose first image is a thumbnail, which would read without complaint.
+_RAW_SUFFIX = re.compile(
+    r"\.(3fr|arw|cr[23w]|dcr|dng|erf|fff|iiq|kdc|m[eo][fs]|mrw|nef|nrw|orf|pef|ra[fw]|rw[2l]"
+    r"|sr[2fw]|x3f)"
+)
+
+
+def raw_error(path: PathLike) -> ReadError:
+    return ReadError(
+        f"{path} is a camera RAW file; develop it first (in Lightroom, darktable or the like) "
+        "and export a 16-bit TIFF"
+    )
+
+
+def format_to_read(path: PathLike, head: bytes) -> str:
+    """`jpeg`, `png` or `tiff`, from a file's first `SIGNATURE_BYTES`."""
+    kind = next((k for k, sign in _SIGNATURES.items() if re.match(sign, head, re.DOTALL)), None)
+    if kind == "raw" or (kind in (None, "tiff") and _RAW_SUFFIX.fullmatch(suffix_of(path))):
+        raise raw_error(path)
+    if not head:
+        raise ReadError(f"{path} is empty")
+    if kind is None:
+        raise ReadError(f"{path} is not an image that facelight reads (JPEG, PNG or TIFF)")
+    if kind not in SUFFIXES.values():
+        raise ReadError(f"{path} is {kind}, which facelight does not read; save it as JPEG or PNG")
+    return kind
+
+
+def format_to_write(path: PathLike) -> str:
+    """`jpeg`, `png` or `tiff`, from the suffix in any case."""
+    if suffix_of(path) not in SUFFIXES:
+        raise WriteError(f"cannot write {path}: its name must end in .jpg, .png or .tif")
+    return SUFFIXES[suffix_of(path)]
+
+
+def suffix_of(path: PathLike) -> str:
+    return Path(path).suffix.lower()

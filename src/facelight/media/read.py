@@ -1,0 +1,176 @@
+"""Paths, PIL images and arrays, all to upright `Photo`s."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+import cv2
+import numpy as np
+import pyvips
+from PIL import Image, ImageOps
+
+from facelight.arrays import Pixels
+from facelight.errors import ReadError
+from facelight.media import tiff_tags
+from facelight.media.color import profile_model, space_of, to_8_bit
+from facelight.media.files import PathLike, reading
+from facelight.media.formats import SIGNATURE_BYTES, format_to_read, raw_error
+from facelight.media.photo import MM_PER_INCH, Photo, check_size, to_codes
+
+Source: TypeAlias = PathLike | Image.Image | Pixels | Photo
+
+_KEPT_FIELDS = re.compile(r"(exif|xmp|iptc|photoshop)-data|png-comment-.*|image-description")
+_XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))\d")
+
+# Its cache of operations would keep whole photos alive.
+pyvips.cache_set_max(0)
+
+
+def read(source: Source) -> Photo:
+    if isinstance(source, Photo):
+        return source
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, Image.Image):
+        return _from_pil(source)
+    if isinstance(source, str | os.PathLike):
+        return _from_file(source)
+    raise ReadError(f"expected a path, a PIL image or an RGB array, got {type(source).__name__}")
+
+
+def name_of(source: Source) -> str:
+    """What to call an input in a message."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the image"
+
+
+def read_mask(source: Source, size: tuple[int, int]) -> Pixels:
+    """(H, W) uint8 at `size`, 255 on the person: a cut-out's alpha, or else the grey values."""
+    if isinstance(source, np.ndarray) and (source.dtype == bool or source.max(initial=0) == 1):
+        source = source.astype(np.float32)
+    photo = read(source)
+    if photo.alpha is not None and photo.alpha.min() < photo.alpha.max():
+        mask = to_8_bit(to_codes(photo.alpha))
+    else:
+        mask = cv2.cvtColor(to_8_bit(to_codes(photo.pixels)), cv2.COLOR_RGB2GRAY)
+    (width, height), (own_width, own_height) = size, photo.size
+    if abs(own_width * height / (own_height * width) - 1) > 0.01:
+        raise ReadError(
+            f"the mask is {own_width} x {own_height} pixels, "
+            f"which is not the shape of the photo ({width} x {height})"
+        )
+    if not mask.any():
+        raise ReadError("the mask is all black; it must be white on the person")
+    return cv2.resize(mask, size)
+
+
+def _from_array(array: Pixels) -> Photo:
+    channels = array[..., None] if array.ndim == 2 else array
+    if channels.ndim != 3 or channels.shape[2] > 4 or channels.size == 0:
+        raise ReadError(f"expected an RGB array of shape (H, W, 3), got shape {array.shape}")
+    check_size(array.shape[1], array.shape[0], "the array")
+    if array.dtype.kind == "f":
+        if not (array.min() > -1e-3 and array.max() < 1 + 1e-3):
+            raise ReadError(f"expected floats from 0 to 1, got {array.min():g} to {array.max():g}")
+    elif array.dtype not in (np.uint8, np.uint16):
+        raise ReadError(f"expected an array of uint8, uint16 or floats, got {array.dtype}")
+    return _from_channels(np.array(channels, order="C"))
+
+
+def _from_channels(channels: Pixels) -> Photo:
+    """(H, W, C): grey or RGB, with or without alpha."""
+    count = channels.shape[2]
+    alpha = np.ascontiguousarray(channels[..., -1]) if count in (2, 4) else None
+    rgb = np.ascontiguousarray(channels[..., :3]) if count > 2 else channels[..., :1].repeat(3, 2)
+    return Photo(rgb, alpha, was_grey=count < 3)
+
+
+def _from_pil(image: Image.Image) -> Photo:
+    check_size(*image.size, "the image")
+    with reading("the image"):
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        array, kind = np.clip(np.asarray(image), 0, 65535).astype(np.uint16), "grey16"
+    elif image.mode == "F":
+        return _from_array(np.asarray(image))
+    elif image.mode == "CMYK":
+        array, kind = np.asarray(image), "cmyk"
+    else:
+        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+        array = np.asarray(image.convert(mode + "A" * image.has_transparency_data))
+        kind = "b-w" if mode == "L" else "srgb"
+    across, down = (float(dpi) / MM_PER_INCH for dpi in image.info.get("dpi", (0, 0)))
+    decoded = pyvips.Image.new_from_array(array).copy(interpretation=kind, xres=across, yres=down)
+    for key, name in (
+        ("icc_profile", "icc-profile-data"),
+        ("exif", "exif-data"),
+        ("xmp", "xmp-data"),
+    ):
+        if isinstance(image.info.get(key), bytes):
+            decoded.set_type(pyvips.GValue.blob_type, name, image.info[key])
+    return _from_vips(decoded)
+
+
+def _from_file(path: PathLike) -> Photo:
+    with reading(path), Path(path).open("rb", buffering=0) as file:
+        kind = format_to_read(path, file.read(SIGNATURE_BYTES))
+        exif = _tiff_exif(file, path) if kind == "tiff" else None
+        file.seek(0)
+        try:
+            source = pyvips.Source.new_from_descriptor(file.fileno())
+            load = getattr(pyvips.Image, f"{kind}load_source")
+            image = load(source, access="sequential", fail_on="error")
+            check_size(image.width, image.height, path)
+            if image.format not in ("uchar", "ushort"):
+                raise ReadError(f"{path} is not 8 or 16 bits a channel; export it with 16")
+            photo = _from_vips(image)
+        except pyvips.Error as error:
+            raise ReadError(f"{path} is cut off or damaged") from error
+    return replace(photo, metadata={**photo.metadata, "exif-data": exif}) if exif else photo
+
+
+def _tiff_exif(file: BinaryIO, path: PathLike) -> bytes | None:
+    # Pillow warns of damage here, and libvips reports it as an error just after.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            tags = tiff_tags.read_tags(file)
+            if tiff_tags.is_camera_raw(tags):
+                raise raw_error(path)
+            return tiff_tags.exif_block(tags)
+        except (SyntaxError, ValueError, TypeError, OverflowError, struct.error) as error:
+            raise ReadError(f"{path} is cut off or damaged") from error
+
+
+def _from_vips(image: Any) -> Photo:
+    fields = {name: image.get(name) for name in image.get_fields() if _KEPT_FIELDS.fullmatch(name)}
+    if "xmp-data" in fields:
+        fields["xmp-data"] = _XMP_ORIENTATION.sub(rb"\g<1>1", fields["xmp-data"])
+    profile = _field(image, "icc-profile-data")
+    if image.interpretation == "cmyk":
+        depth = 8 if image.format == "uchar" else 16
+        image = image.icc_transform("srgb", embedded=True, input_profile="cmyk", depth=depth)
+        profile = image.get("icc-profile-data")
+    elif image.interpretation == "lab":
+        image, profile = image.colourspace("srgb"), None
+    if profile and profile_model(profile) == "GRAY" and image.bands > 2:
+        profile = None
+    orientation = _field(image, "orientation") or 1
+    dpi = image.xres * MM_PER_INCH, image.yres * MM_PER_INCH
+    if orientation != 1:
+        image = image.copy_memory().autorot()
+    channels = image[:4].numpy() if image.bands > 4 else image.numpy()
+    return replace(
+        _from_channels(channels.reshape(image.height, image.width, -1)),
+        space=space_of(profile),
+        metadata=fields,
+        dpi=(dpi[::-1] if orientation > 4 else dpi) if min(dpi) > 1 else None,
+    )
+
+
+def _field(image: Any, name: str) -> Any:
+    return image.get(name) if image.get_typeof(name) else None

@@ -1,0 +1,140 @@
+"""The public calls: analyse a photo once, relight it many times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats
+from facelight.compose import Change, compose
+from facelight.engines import DEFAULT_ENGINE, engine_named
+from facelight.engines.protocol import Reading
+from facelight.errors import NoFaceError, SettingError
+from facelight.face.landmarks import Face, find_faces
+from facelight.face.person import Person, read_person
+from facelight.lighting.estimate import LightEstimate
+from facelight.lighting.look import Lights, Look, Settings
+from facelight.lighting.presets import DEFAULT_PRESET
+from facelight.media.frames import Pyramid
+from facelight.media.photo import Photo, to_codes
+from facelight.media.read import Source, name_of, read, read_mask
+
+
+@dataclass(frozen=True, eq=False)
+class Sitter:
+    """One chosen face. number: its place among all the photo's faces, from 0 at the left."""
+
+    number: int
+    person: Person
+    reading: Reading
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of the face, in pixels of the upright photo."""
+        box = self.person.face.box
+        return box.left, box.top, box.right, box.bottom
+
+    @property
+    def landmarks(self) -> Floats:
+        """MediaPipe's (468, 3): column, row, and depth toward the camera, in pixels."""
+        return self.person.face.landmarks
+
+    @property
+    def angles(self) -> tuple[float, float, float]:
+        """Degrees of yaw (toward the viewer's right), pitch (up) and roll (clockwise)."""
+        return self.person.head.pose.angles
+
+    @property
+    def light(self) -> LightEstimate:
+        """The photo's own light on this face."""
+        return self.reading.light
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Portrait:
+    """An analysed photo. It never changes, so threads may share it."""
+
+    photo: Photo
+    faces: tuple[Sitter, ...]
+
+    def __repr__(self) -> str:
+        return f"<Portrait of {len(self.faces)} in {self.photo!r}>"
+
+    def relight(self, lights: Lights = DEFAULT_PRESET, **settings: Unpack[Settings]) -> Photo:
+        """The photo under `lights`: a list, a preset's name or a `Look`.
+
+        settings: `ambient`, `keep`, `exposure`, `strength` and `background`, as in `Look`.
+        """
+        look, space = Look.of(lights, **settings), self.photo.space
+        changes = [
+            Change.of(face.person, face.reading.maps(look.lights, look.ambient), look, space)
+            for face in self.faces
+        ]
+        before = to_codes(self.photo.pixels)
+        pixels = compose(before, space, changes, look)
+        if pixels.dtype != self.photo.pixels.dtype:
+            relit = (pixels / 65535).astype(self.photo.pixels.dtype)
+            pixels = np.where(pixels == before, self.photo.pixels, relit)
+        return replace(self.photo, pixels=pixels)
+
+    def layer(self, relit: Photo) -> Photo:
+        """The change as a 16-bit layer: in Linear Light mode over the original, it gives `relit`."""
+        before, after = (to_codes(photo.pixels) for photo in (self.photo, relit))
+        half = 0.5 * 65535 / np.iinfo(before.dtype).max
+        pixels = cv2.addWeighted(after, half, before, -half, 32768, dtype=cv2.CV_16U)
+        return replace(self.photo, pixels=pixels, alpha=None, metadata={})
+
+
+def analyze(
+    source: Source,
+    *,
+    engine: str = DEFAULT_ENGINE,
+    face: int | Sequence[int] | None = None,
+    mask: Source | None = None,
+) -> Portrait:
+    """Find the people in a photo, their shape and their light.
+
+    source: a path, a PIL image or an RGB array.
+    face: which faces to relight, counted from 0 at the left; by default all.
+    mask: a matte to use in place of the one found: white, or opaque, on the person.
+    """
+    read_light = engine_named(engine)
+    photo = read(source)
+    matte = None if mask is None else read_mask(mask, photo.size)
+    pyramid = Pyramid(to_codes(photo.pixels), photo.space)
+    everyone = find_faces(pyramid)
+    if not everyone:
+        raise NoFaceError(f"no face found in {name_of(source)}")
+    people = {
+        n: read_person(pyramid, everyone[n], everyone, matte) for n in _chosen(face, everyone)
+    }
+    return Portrait(photo, tuple(Sitter(n, who, read_light(who)) for n, who in people.items()))
+
+
+def relight(
+    source: Source,
+    lights: Lights = DEFAULT_PRESET,
+    *,
+    engine: str = DEFAULT_ENGINE,
+    face: int | Sequence[int] | None = None,
+    mask: Source | None = None,
+    **settings: Unpack[Settings],
+) -> Photo:
+    """`analyze`, then `Portrait.relight`."""
+    look = Look.of(lights, **settings)
+    return analyze(source, engine=engine, face=face, mask=mask).relight(look)
+
+
+def _chosen(face: int | Sequence[int] | None, everyone: Sequence[Face]) -> list[int]:
+    if face is None:
+        return list(range(len(everyone)))
+    numbers = np.ravel(face)
+    if numbers.dtype.kind not in "iu" or not len(numbers):
+        raise SettingError(f"face must be a whole number or a list of them, got {face!r}")
+    for number in numbers:
+        if not 0 <= number < len(everyone):
+            found = "only face 0" if len(everyone) == 1 else f"faces 0 to {len(everyone) - 1}"
+            raise NoFaceError(f"there is no face {number}; the photo has {found}")
+    return sorted(set(numbers.tolist()))
