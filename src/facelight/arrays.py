@@ -13,6 +13,10 @@ Indices: TypeAlias = NDArray[Any]  # integers or booleans
 
 _WIDEST_DIRECT_BLUR = 3.0  # pixels; past it, a blur is cheaper at a lower resolution
 
+# glibc returns freed memory to the system until it has seen one large block freed. Without this,
+# every temporary array is paged in afresh, which costs more than the arithmetic on it.
+np.empty(2**24, np.uint8)
+
 
 def smoothstep(low: float, high: float, x: Floats) -> Floats:
     """0 at `low`, 1 at `high`, and a cubic with level ends between."""

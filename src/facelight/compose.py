@@ -9,14 +9,17 @@ import numpy as np
 from facelight.arrays import Floats, Pixels, mix, scale
 from facelight.engines.protocol import Maps
 from facelight.face.geometry import head_box
+from facelight.face.matte import Matte
 from facelight.face.person import Person
 from facelight.lighting.look import Look
 from facelight.media.color import ColorSpace
 from facelight.media.frames import Box, Frame
+from facelight.threads import in_parallel
 
 _FADE_CM = 6.0  # over which the head's maps give way to the body's
 _KNEE = 0.55  # linear light above which added brightness is rolled off
 _STRIP_PIXELS = 2**16  # few enough that a strip stays in the processor's cache
+_BAND_PIXELS = 2**19  # enough to be worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,15 @@ class Change:
     """
 
     person: Person
+    matte: Matte
     gain: Floats
     add: Floats
     body_gain: Floats
 
     @classmethod
-    def of(cls, person: Person, maps: Maps, look: Look, space: ColorSpace) -> "Change":
+    def of(
+        cls, person: Person, matte: Matte, maps: Maps, look: Look, space: ColorSpace
+    ) -> "Change":
         head, body = person.head.frame, person.body.frame
         pose = person.head.pose
         near = head.fade(head_box(pose), _FADE_CM * pose.scale)
@@ -45,11 +51,11 @@ class Change:
 
         blended = mix(head.take(maps.body_gain, body), maps.gain, near)
         add = cv2.transform(scale(maps.add, near), primaries)
-        return cls(person, gain(blended), add, gain(maps.body_gain))
+        return cls(person, matte, gain(blended), add, gain(maps.body_gain))
 
     def apply(self, original: Floats, relit: Floats, strip: Box) -> None:
         """Add this change to `relit`. Both arrays cover `strip`."""
-        matte, head = self.person.matte, self.person.head.frame
+        matte, head = self.matte, self.person.head.frame
         box = matte.box & strip
         if not box.area:
             return
@@ -72,17 +78,24 @@ def background_gain(look: Look) -> float:
 def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: Look) -> Pixels:
     """(H, W, 3) code values, relit. A pixel whose light does not change keeps its value."""
     result, background = pixels.copy(), background_gain(look)
-    for strip in Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_STRIP_PIXELS):
+
+    def relight(strip: Box) -> None:
         if background == 1:
-            parts = [part for c in changes if (part := c.person.matte.box & strip).area]
+            parts = [part for c in changes if (part := c.matte.box & strip).area]
             if not parts:
-                continue
+                return
             strip = Box.holding(parts)
         original = space.decode(pixels[strip.inside()])
         relit = original * np.float32(background)
         for change in changes:
             change.apply(original, relit, strip)
         result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
+
+    def relight_band(band: Box) -> None:
+        for strip in band.strips(_STRIP_PIXELS):
+            relight(strip)
+
+    in_parallel(relight_band, Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_BAND_PIXELS))
     return result
 
 
@@ -91,10 +104,10 @@ def roll_off(relit: Floats, original: Floats) -> Floats:
 
     The shoulder starts at the knee, or at the pixel's old value if that is higher.
     """
-    knee = np.maximum(original, np.float32(_KNEE))
-    over = cv2.threshold(relit - knee, 0, 0, cv2.THRESH_TOZERO)[1]
+    knee = original.clip(_KNEE, 1)
+    over = (relit - knee).clip(0, np.inf)
     room = over - knee
     room += np.float32(1 + 1e-6)
     over *= over
     over /= room
-    return cv2.threshold(relit - over, 0, 0, cv2.THRESH_TOZERO)[1]
+    return np.subtract(relit, over, out=over).clip(0, 1, out=over)

@@ -7,19 +7,22 @@ from typing import Unpack
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats
+from facelight.arrays import Floats, Pixels
 from facelight.compose import Change, compose
 from facelight.engines import DEFAULT_ENGINE, engine_named
-from facelight.engines.protocol import Reading
+from facelight.engines.protocol import Engine, Reading
 from facelight.errors import NoFaceError, SettingError
 from facelight.face.landmarks import Face, find_faces
+from facelight.face.matte import Matte, matte_of_mask, refine_matte
 from facelight.face.person import Person, read_person
+from facelight.face.segment import find_silhouette, silhouette_of_mask
 from facelight.lighting.estimate import LightEstimate
 from facelight.lighting.look import Lights, Look, Settings
 from facelight.lighting.presets import DEFAULT_PRESET
 from facelight.media.frames import Pyramid
 from facelight.media.photo import Photo, to_codes
 from facelight.media.read import Source, name_of, read, read_mask
+from facelight.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Sitter:
     number: int
     person: Person
     reading: Reading
+    matte: Matte
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -69,7 +73,9 @@ class Portrait:
         """
         look, space = Look.of(lights, **settings), self.photo.space
         changes = [
-            Change.of(face.person, face.reading.maps(look.lights, look.ambient), look, space)
+            Change.of(
+                face.person, face.matte, face.reading.maps(look.lights, look.ambient), look, space
+            )
             for face in self.faces
         ]
         before = to_codes(self.photo.pixels)
@@ -80,7 +86,7 @@ class Portrait:
         return replace(self.photo, pixels=pixels)
 
     def layer(self, relit: Photo) -> Photo:
-        """The change as a 16-bit layer: in Linear Light mode over the original, it gives `relit`."""
+        """The change as a 16-bit layer: in Linear Light mode on the original it gives `relit`."""
         before, after = (to_codes(photo.pixels) for photo in (self.photo, relit))
         half = 0.5 * 65535 / np.iinfo(before.dtype).max
         pixels = cv2.addWeighted(after, half, before, -half, 32768, dtype=cv2.CV_16U)
@@ -107,10 +113,9 @@ def analyze(
     everyone = find_faces(pyramid)
     if not everyone:
         raise NoFaceError(f"no face found in {name_of(source)}")
-    people = {
-        n: read_person(pyramid, everyone[n], everyone, matte) for n in _chosen(face, everyone)
-    }
-    return Portrait(photo, tuple(Sitter(n, who, read_light(who)) for n, who in people.items()))
+    numbers = _chosen(face, everyone)
+    sitters = in_parallel(lambda n: _seat(pyramid, everyone, n, matte, read_light), numbers)
+    return Portrait(photo, tuple(sitters))
 
 
 def relight(
@@ -125,6 +130,20 @@ def relight(
     """`analyze`, then `Portrait.relight`."""
     look = Look.of(lights, **settings)
     return analyze(source, engine=engine, face=face, mask=mask).relight(look)
+
+
+def _seat(
+    photo: Pyramid, everyone: Sequence[Face], number: int, mask: Pixels | None, engine: Engine
+) -> Sitter:
+    face = everyone[number]
+    if mask is None:
+        silhouette = find_silhouette(photo, face, everyone)
+        matte = refine_matte(photo, silhouette, face)
+    else:
+        silhouette = silhouette_of_mask(mask, face, everyone)
+        matte = matte_of_mask(mask, silhouette)
+    person = read_person(photo, face, silhouette)
+    return Sitter(number, person, engine(person), matte)
 
 
 def _chosen(face: int | Sequence[int] | None, everyone: Sequence[Face]) -> list[int]:

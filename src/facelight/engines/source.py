@@ -59,7 +59,7 @@ def read_source_light(person: Person) -> SourceLight:
     harmonics = (harmonics / level).astype(np.float32)
     colors = weights @ (person.crop[at] + 1e-6)
     tone = (colors * level / (weights @ (seen[at] + 1e-6))).astype(np.float32)
-    key, ambient = fit_key(head.normals[at][::4], seen[at][::4] / level, weights[::4])
+    key, ambient = fit_key(head.normals[at][::7], seen[at][::7] / level, weights[::7])
     estimate = LightEstimate(key, ambient, tuple(harmonics.tolist()))
 
     smooth = blur(np.maximum(basis @ harmonics, _BLACK), 0.15 * head.pixels_per_cm)

@@ -9,6 +9,7 @@ import numpy as np
 from facelight.arrays import Floats
 from facelight.face.networks import Network, sigmoid
 from facelight.media.frames import Box, Frame, Pyramid
+from facelight.threads import in_parallel
 
 _MIN_SCORE = 0.35
 _SMALLEST_FACE = 45  # photo pixels
@@ -70,11 +71,14 @@ _NEAR = _Detector("face_detection_short_range", 128, [(16, 2), (8, 6)])
 
 def searches(photo: Pyramid) -> Iterator[list[Detection]]:
     """Candidates from the usual search, then from ever less usual ones, for as long as asked."""
-    yield [d for centre, side in _views(photo.box) for d in _FAR(photo, centre, side, 0)]
+
+    def far(views: list[tuple[Floats, float, float]]) -> list[Detection]:
+        return [d for found in in_parallel(lambda view: _FAR(photo, *view), views) for d in found]
+
+    yield far([(centre, side, 0) for centre, side in _views(photo.box)])
     centre, side = next(_views(photo.box))
     yield _NEAR(photo, centre, side, 0) + _NEAR(photo, centre, 1.8 * side, 0)  # fills the frame
-    turns = np.radians([60, -60, 120, -120, 180])
-    yield [d for turn in turns for d in _FAR(photo, centre, 1.1 * side, turn)]
+    yield far([(centre, 1.1 * side, turn) for turn in np.radians([60, -60, 120, -120, 180])])
 
 
 def _views(box: Box) -> Iterator[tuple[Floats, float]]:

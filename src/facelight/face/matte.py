@@ -11,12 +11,15 @@ import cv2
 import numpy as np
 
 from facelight.arrays import Floats, Pixels, blur, dot, scale, smoothstep, spread
-from facelight.face.segment import Silhouette
+from facelight.face.landmarks import Face
+from facelight.face.segment import Silhouette, about_face
 from facelight.media.color import to_8_bit
 from facelight.media.frames import Box, Frame, Pyramid
 
 _EDGE_CELLS = 1.6  # how far the silhouette's outline may be from the real one
 _SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
+_GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have gaps
+_GAP_DOUBT = 0.15  # taken off the silhouette there: enough to let colour decide
 _BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
 
 
@@ -28,11 +31,18 @@ class Matte:
     share: Pixels
 
 
-def refine_matte(photo: Pyramid, silhouette: Silhouette) -> Matte:
+def refine_matte(photo: Pyramid, silhouette: Silhouette, face: Face) -> Matte:
     frame = silhouette.frame
     soft = blur(smoothstep(0.15, 0.85, silhouette.cover), _EDGE_CELLS)
     coarse = Frame.scaled(frame.box, 2 * frame.step)
-    line, trust = _color_line(to_8_bit(photo.codes(coarse)), coarse.take(soft, frame))
+    colors, coarse_soft = to_8_bit(photo.codes(coarse)), coarse.take(soft, frame)
+    rgb = colors.astype(np.float32)
+    moments = cv2.merge([rgb, dot(rgb, rgb)])
+    back = spread(moments, smoothstep(0.12, 0.01, coarse_soft), 1.2)
+    doubt = _GAP_DOUBT * _gaps_in_hair(rgb, back, coarse_soft, coarse, face)
+    front = spread(moments, smoothstep(0.88, 0.99, coarse_soft - doubt), 1.2)
+    line, trust = _color_line(front, back)
+    soft = np.minimum(soft, 1 - frame.take(doubt, coarse))
     codes = cv2.convertScaleAbs(smoothstep(0.02, 0.98, soft), alpha=255)
     box = _extent(codes, frame)
 
@@ -55,15 +65,29 @@ def matte_of_mask(mask: Pixels, silhouette: Silhouette) -> Matte:
     return _owned(Matte(box, mask[box.inside()]), silhouette)
 
 
-def _color_line(colors: Pixels, soft: Floats) -> tuple[Floats, Floats]:
+def _gaps_in_hair(rgb: Floats, back: Floats, soft: Floats, frame: Frame, face: Face) -> Floats:
+    """(H, W), 1 where the background seems to show through hair that the silhouette holds whole.
+
+    back: (H, W, 4), the nearest background's mean colour and mean square.
+    """
+    difference = rgb - back[..., :3]
+    alike = smoothstep(2.5 * _SAME_COLOR**2, _SAME_COLOR**2, dot(difference, difference))
+    cells = face.height / frame.step
+    inward = cv2.distanceTransform((soft > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / cells
+    across, down = about_face(face, frame)
+    beside = np.hypot(across, np.minimum(down, 0) * 0.8)
+    # A shirt may well match the wall, so the search ends above the shoulders.
+    hair = smoothstep(0.4, 0.5, beside) * smoothstep(0.85, 0.7, down)
+    seeds = alike * hair * smoothstep(_GAP_DEPTH, 0.7 * _GAP_DEPTH, inward) * (soft > 0.75)
+    return smoothstep(0.02, 0.2, blur(seeds, 1.3))
+
+
+def _color_line(front: Floats, back: Floats) -> tuple[Floats, Floats]:
     """The local colours of person and background, as a rule for unmixing them.
 
-    Returns (H, W, 4), which maps (r, g, b, 1) to the person's proportion, and (H, W, 3): how
-    far to trust that, and the brightness of person and of background.
+    Both are (H, W, 4): mean colour and mean square. Returns (H, W, 4), which maps (r, g, b, 1) to
+    the person's proportion, and (H, W, 3): how far to trust that, and the brightness of each.
     """
-    rgb = colors.astype(np.float32)
-    moments = np.dstack([rgb, dot(rgb, rgb)])
-    front, back = (spread(moments, smoothstep(0.88, 0.99, x), 1.2) for x in (soft, 1 - soft))
     person, ground = front[..., :3], back[..., :3]
     scatter = front[..., 3] + back[..., 3] - dot(person, person) - dot(ground, ground)
     difference = person - ground

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -16,27 +15,31 @@ _LOADING = threading.Lock()
 
 
 class Network:
-    """One model that takes a square RGB picture. It loads on first use; threads take turns.
+    """One model that takes a square RGB picture. It loads on first use, once for each busy thread.
 
     black: the input value for code 0, where 255 is 1.
     """
 
     def __init__(self, name: str, size: int, black: float = 0.0) -> None:
         self.name, self.size, self._black = name, size, black
-        self._turn = threading.Lock()
+        self._idle: list[tuple[Any, int, list[int]]] = []
 
     def __call__(self, srgb: Pixels) -> list[Floats]:
         """(size, size, 3) uint8 -> the model's outputs, without their batch axis."""
         scaled = srgb[None] * np.float32((1 - self._black) / 255)
         scaled += self._black
-        with self._turn:
-            interpreter, source, results = self._loaded
-            interpreter.set_tensor(source, scaled)
-            interpreter.invoke()
-            return [interpreter.get_tensor(result)[0] for result in results]
+        try:
+            loaded = self._idle.pop()
+        except IndexError:
+            loaded = self._load()
+        interpreter, source, results = loaded
+        interpreter.set_tensor(source, scaled)
+        interpreter.invoke()
+        outputs = [interpreter.get_tensor(result)[0] for result in results]
+        self._idle.append(loaded)
+        return outputs
 
-    @cached_property
-    def _loaded(self) -> tuple[Any, int, list[int]]:
+    def _load(self) -> tuple[Any, int, list[int]]:
         from ai_edge_litert.interpreter import Interpreter
 
         model = files("facelight.face").joinpath("models", f"{self.name}.tflite").read_bytes()

@@ -70,6 +70,14 @@ def silhouette_of_mask(mask: Pixels, face: Face, everyone: Sequence[Face]) -> Si
     return Silhouette(frame, cover / np.float32(255), _ownership(face, rivals, frame))
 
 
+def about_face(face: Face, frame: Frame) -> tuple[Floats, Floats]:
+    """Each pixel's place in face heights from the face's centre: across, and down the body."""
+    to_face = np.column_stack([np.eye(2), -face.centre]) @ frame.to_photo
+    (a, b, c), (d, e, f) = (_upright_to_photo(face).T @ to_face / face.height).tolist()
+    x, y = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.size), sparse=True)
+    return a * x + c + b * y, d * x + f + e * y
+
+
 def _grid(box: Box, step: float) -> Frame:
     return Frame.scaled(box, max(step, 1, max(box.width, box.height) / _MOST_CELLS))
 
@@ -113,10 +121,9 @@ def _ownership(face: Face, rivals: Sequence[Face], frame: Frame) -> Floats | Non
     if not rivals:
         return None
     coarse = Frame.scaled(frame.box, 4 * frame.step)
-    points = coarse.frame_to_photo(np.indices(coarse.size[::-1])[::-1].transpose(1, 2, 0))
 
     def distance(to: Face) -> Floats:
-        across, down = np.moveaxis((points - to.centre) @ _upright_to_photo(to) / to.height, 2, 0)
+        across, down = about_face(to, coarse)
         to_body = np.hypot(across, np.minimum(down, 0)) + _CLAIM_PER_DROP * abs(down)
         return np.minimum(to_body, np.hypot(across, down) - _HEAD_CLAIM)
 

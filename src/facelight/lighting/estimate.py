@@ -41,8 +41,8 @@ class LightEstimate:
 
 @cache
 def _candidates() -> Floats:
-    """(3, K): directions about 6 degrees apart, reaching a little behind the head."""
-    index = np.arange(700) + 0.5
+    """(3, K): directions about 7 degrees apart, reaching a little behind the head."""
+    index = np.arange(500) + 0.5
     z, angle = 1 - 1.25 * index / len(index), index * math.pi * (3 - math.sqrt(5))
     radius = np.sqrt(1 - z * z)
     return np.array([radius * np.cos(angle), radius * np.sin(angle), z], np.float32)
@@ -50,7 +50,7 @@ def _candidates() -> Floats:
 
 def fit_key(normals: Floats, shading: Floats, weights: Floats) -> tuple[Light, float]:
     """The light and ambient that best give (N,) `shading` on (N, 3) `normals`."""
-    weights = weights / (weights.sum() + 1e-12)
+    weights = (weights / (weights.sum() + 1e-12)).astype(np.float32)
     lit = np.maximum(normals @ _candidates(), 0)
     mean_lit, mean = weights @ lit, float(weights @ shading)
     variance = weights @ (lit * lit) - mean_lit**2 + 1e-4
