@@ -20,7 +20,7 @@ np.empty(2**24, np.uint8)
 
 def smoothstep(low: float, high: float, x: Floats) -> Floats:
     """0 at `low`, 1 at `high`, and a cubic with level ends between."""
-    t = np.clip((x - low) * (1 / (high - low)), 0, 1)
+    t = ((x - low) * (1 / (high - low))).clip(0, 1)
     return t * t * (3 - 2 * t)
 
 
@@ -31,8 +31,8 @@ def dot(a: Floats, b: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     """(..., 3) scaled to length 1."""
-    length = np.sqrt(dot(vectors, vectors) + 1e-12)
-    return vectors / length[..., None]
+    inverse = 1 / np.sqrt(dot(vectors, vectors) + 1e-12)
+    return scale(vectors, inverse) if vectors.ndim == 3 else vectors * inverse[..., None]
 
 
 def blur(image: Floats, sigma: float) -> Floats:
@@ -41,7 +41,7 @@ def blur(image: Floats, sigma: float) -> Floats:
     if sigma > _WIDEST_DIRECT_BLUR and min(rows, columns) >= 8:
         half = cv2.resize(image, ((columns + 1) // 2, (rows + 1) // 2))
         return cv2.resize(blur(half, (sigma**2 - 1) ** 0.5 / 2), (columns, rows))
-    taps = 2 * int(2.5 * sigma + 1) + 1
+    taps = 2 * int(2.4 * sigma + 0.8) + 1
     return cv2.GaussianBlur(image, (taps, taps), float(sigma), borderType=cv2.BORDER_REPLICATE)
 
 
@@ -73,8 +73,8 @@ def spread(image: Floats, weight: Floats, sigma: float) -> Floats:
 def _fill(total: Floats, mass: Floats) -> Floats:
     """total / mass, borrowing from ever wider neighbourhoods where the mass runs out."""
     rows, columns = mass.shape
-    if max(rows, columns) <= 6:
-        wider = np.full_like(total, total.sum((0, 1)) / (mass.sum() + 1e-12))
+    if max(rows, columns) <= 12:
+        wider = total.sum((0, 1)) / (mass.sum() + 1e-12)
     else:
         wider = _fill(*(cv2.pyrDown(cv2.pyrDown(x)) for x in (total, mass)))
         wider = cv2.resize(wider, (columns, rows))

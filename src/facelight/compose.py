@@ -81,7 +81,7 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
 
     def relight(strip: Box) -> None:
         if background == 1:
-            parts = [part for c in changes if (part := c.matte.box & strip).area]
+            parts = [part for c in changes if (part := c.matte.within(strip)).area]
             if not parts:
                 return
             strip = Box.holding(parts)

@@ -49,7 +49,8 @@ def cast_shadow(depth: Floats, pixels_per_cm: float, light: Light) -> Floats:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         ahead = cv2.warpAffine(depth, shift, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
         slope = cv2.max(slope, cv2.addWeighted(ahead, 1 / cm, floor, -1 / cm, 0))
-    seen = smoothstep(-1.3 * radius, 1.3 * radius, math.atan2(z, sideways) - np.arctan(slope))
+    horizon = np.float32(math.pi / 2) - cv2.phase(slope, np.ones_like(slope))
+    seen = smoothstep(-1.3 * radius, 1.3 * radius, math.atan2(z, sideways) - horizon)
     return blur(seen, (0.1 + 0.8 * radius) * pixels_per_cm)
 
 

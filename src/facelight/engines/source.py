@@ -14,6 +14,7 @@ from facelight.lighting.light import Light
 from facelight.lighting.look import DEFAULT_AMBIENT
 from facelight.media.color import luminance
 
+_DEFAULT_LIGHT = Light()
 _SAMPLES = 1000
 _STIFFNESS = 0.01
 _BEARD_WEIGHT = 0.3  # of the skin below the nose, where a beard would pass for a shadow
@@ -54,7 +55,7 @@ def read_source_light(person: Person) -> SourceLight:
     harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior, _STIFFNESS)
 
     # Exposure is relative to the photo: its light is given the power of one default light.
-    default = DEFAULT_AMBIENT + diffuse(head.normals[at], head.points[at], Light())
+    default = DEFAULT_AMBIENT + diffuse(head.normals[at], head.points[at], _DEFAULT_LIGHT)
     level = float(np.sqrt(weights @ (basis[at] @ harmonics) ** 2 / (weights @ default**2)))
     harmonics = (harmonics / level).astype(np.float32)
     colors = weights @ (person.crop[at] + 1e-6)
@@ -72,7 +73,7 @@ def read_source_light(person: Person) -> SourceLight:
 
 
 def _off_face(irradiance: Floats) -> Floats:
-    return np.clip(irradiance, *_OFF_FACE_RANGE) ** _OFF_FACE_POWER
+    return cv2.pow(irradiance.clip(*_OFF_FACE_RANGE), _OFF_FACE_POWER)
 
 
 def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightEstimate) -> Floats:

@@ -74,7 +74,7 @@ def body_surface(silhouette: Floats, on: Frame, pose: Pose) -> Surface:
         for axis in ((1, 0), (0, 1))
     )
     normals = unit(cv2.merge([-across, down, height + 0.5]))
-    return Surface(frame, pose, unit(spread(normals, inside**4, 0.8)), height * _BODY_DEPTH)
+    return Surface(frame, pose, unit(spread(normals, (inside * inside) ** 2, 0.8)), height * _BODY_DEPTH)
 
 
 def _inflate(inside: Floats, cell_cm: float) -> Floats:
@@ -86,7 +86,7 @@ def _inflate(inside: Floats, cell_cm: float) -> Floats:
         squared = cv2.resize(_inflate(half, 2 * cell_cm), (columns, rows))
     neighbours = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)
     share = inside / (4 + (cell_cm / _BODY_REACH_CM) ** 2)
-    for _ in range(16):
+    for _ in range(10):
         squared = share * cv2.filter2D(
             squared, -1, neighbours, delta=4 * cell_cm**2, borderType=cv2.BORDER_REPLICATE
         )
@@ -96,7 +96,7 @@ def _inflate(inside: Floats, cell_cm: float) -> Floats:
 def head_surface(face: FittedFace, frame: Frame, body: Surface) -> Surface:
     """The fitted face, blended into the body's shape over hair, ears and neck."""
     cm = body.pose.scale / frame.step
-    around = blur(frame.take(np.dstack([body.normals, body.depth]), body.frame), 0.5 * cm)
+    around = blur(frame.take(cv2.merge([body.normals, body.depth]), body.frame), 0.5 * cm)
     carried = spread(face.shape, face.cover, 0.5 * cm)
     inner = smoothstep(0.5, 0.95, blur(face.cover, 0.4 * cm))
     shape = mix(carried, blur(face.shape, 0.12 * cm), inner)

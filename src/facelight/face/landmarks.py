@@ -16,6 +16,7 @@ _EYE_CORNERS = [33, 263]
 
 _NETWORK = Network("face_landmark", 192)
 _MARGIN = 1.5  # the view that the model expects, in face sizes
+_SURE = 0.99
 _MIN_JOINT_SCORE = 0.5  # the detector's score times the landmark model's
 
 
@@ -74,14 +75,21 @@ def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> F
 
 
 def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
-    # The second pass sees the face framed by its own landmarks, as the model was trained to.
-    rough = fit_landmarks(photo, detection.centre, detection.side, detection.roll)
-    face = fit_landmarks(photo, rough.centre, rough.height, rough.roll)
-    if face.score < 0.5:
-        face = rough
+    face = fit_landmarks(photo, detection.centre, detection.side, detection.roll)
+    if face.score < _SURE or not _is_framed(face, detection):
+        # A second pass sees the face framed by its own landmarks, as the model was trained to.
+        again = fit_landmarks(photo, face.centre, face.height, face.roll)
+        face = again if again.score > 0.5 else face
     score = face.score * detection.score
     is_in_photo = (face.box & photo.box).area > 0.25 * face.box.area
     return Face(face.landmarks, score) if score > _MIN_JOINT_SCORE and is_in_photo else None
+
+
+def _is_framed(face: Face, detection: Detection) -> bool:
+    """Whether a second pass would move the landmarks by under a hundredth of the face."""
+    shift = math.dist(face.centre, detection.centre) / face.height
+    zoom, turn = abs(detection.side / face.height - 1), abs(face.roll - detection.roll)
+    return shift < 0.05 and zoom < 0.1 and turn < 0.05
 
 
 def _is_same(a: Face, b: Face) -> bool:

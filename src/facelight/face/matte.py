@@ -17,8 +17,12 @@ from facelight.media.color import to_8_bit
 from facelight.media.frames import Box, Frame, Pyramid
 
 _EDGE_CELLS = 1.6  # how far the silhouette's outline may be from the real one
+_COARSE = 3  # cells a side over which colours are taken as one
+_COLOR = np.array([1, 1, 1, 0], np.float32)  # sums the colour part of moments
 _SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
 _GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have gaps
+_GAP_CONTRAST = 70.0  # code values by which hair and background must differ to show a gap
+_GAP_LIKENESS = 0.3  # of that difference, within which a cell is background
 _GAP_DOUBT = 0.15  # taken off the silhouette there: enough to let colour decide
 _BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
 
@@ -30,19 +34,30 @@ class Matte:
     box: Box
     share: Pixels
 
+    def within(self, box: Box) -> Box:
+        """The smallest part of `box` outside which the matte is 0."""
+        box &= self.box
+        if not box.area:
+            return box
+        left, top, width, height = cv2.boundingRect(self.share[box.inside(self.box)])
+        left, top = left + box.left, top + box.top
+        return Box(left, top, left + width, top + height)
+
 
 def refine_matte(photo: Pyramid, silhouette: Silhouette, face: Face) -> Matte:
     frame = silhouette.frame
     soft = blur(smoothstep(0.15, 0.85, silhouette.cover), _EDGE_CELLS)
-    coarse = Frame.scaled(frame.box, 2 * frame.step)
+    coarse = Frame.scaled(frame.box, _COARSE * frame.step)
     colors, coarse_soft = to_8_bit(photo.codes(coarse)), coarse.take(soft, frame)
     rgb = colors.astype(np.float32)
     moments = cv2.merge([rgb, dot(rgb, rgb)])
-    back = spread(moments, smoothstep(0.12, 0.01, coarse_soft), 1.2)
-    doubt = _GAP_DOUBT * _gaps_in_hair(rgb, back, coarse_soft, coarse, face)
-    front = spread(moments, smoothstep(0.88, 0.99, coarse_soft - doubt), 1.2)
+    back = spread(moments, smoothstep(0.12, 0.01, coarse_soft), 0.9)
+    gaps = _gaps_in_hair(moments, back, coarse_soft, coarse, face)
+    doubt = _GAP_DOUBT * gaps
+    front = spread(moments, smoothstep(0.88, 0.99, coarse_soft - doubt), 0.9)
     line, trust = _color_line(front, back)
-    soft = np.minimum(soft, 1 - frame.take(doubt, coarse))
+    trust[..., 0] += gaps * (1 - trust[..., 0])
+    soft = np.minimum(soft, frame.take(1 - doubt, coarse))
     codes = cv2.convertScaleAbs(smoothstep(0.02, 0.98, soft), alpha=255)
     box = _extent(codes, frame)
 
@@ -65,21 +80,26 @@ def matte_of_mask(mask: Pixels, silhouette: Silhouette) -> Matte:
     return _owned(Matte(box, mask[box.inside()]), silhouette)
 
 
-def _gaps_in_hair(rgb: Floats, back: Floats, soft: Floats, frame: Frame, face: Face) -> Floats:
+def _gaps_in_hair(colors: Floats, back: Floats, soft: Floats, frame: Frame, face: Face) -> Floats:
     """(H, W), 1 where the background seems to show through hair that the silhouette holds whole.
 
-    back: (H, W, 4), the nearest background's mean colour and mean square.
+    colors, back: (H, W, 4), each cell's own moments and the nearest background's.
     """
-    difference = rgb - back[..., :3]
-    alike = smoothstep(2.5 * _SAME_COLOR**2, _SAME_COLOR**2, dot(difference, difference))
     cells = face.height / frame.step
-    inward = cv2.distanceTransform((soft > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / cells
     across, down = about_face(face, frame)
-    beside = np.hypot(across, np.minimum(down, 0) * 0.8)
-    # A shirt may well match the wall, so the search ends above the shoulders.
-    hair = smoothstep(0.4, 0.5, beside) * smoothstep(0.85, 0.7, down)
-    seeds = alike * hair * smoothstep(_GAP_DEPTH, 0.7 * _GAP_DEPTH, inward) * (soft > 0.75)
-    return smoothstep(0.02, 0.2, blur(seeds, 1.3))
+    # Hair shines on top, and a shirt may well match the wall, so only the sides are searched.
+    hair = (abs(across) > 0.42) & (abs(down - 0.2) < 0.5) & (soft > 0.75)
+    contrast = _squared_distance(np.float32(cv2.mean(colors, hair.view(np.uint8))), back)
+    alike = _squared_distance(colors, back) < _GAP_LIKENESS**2 * contrast
+    inward = cv2.distanceTransform((soft > 0.5).view(np.uint8), cv2.DIST_L2, 3) / cells
+    seeds = alike & hair & (inward < _GAP_DEPTH) & (contrast > _GAP_CONTRAST**2)
+    return smoothstep(0.01, 0.1, blur(seeds.astype(np.float32), 1.3))
+
+
+def _squared_distance(a: Floats, b: Floats) -> Floats:
+    """Between the colours of two (H, W, 4) maps of moments."""
+    difference = a - b
+    return (difference * difference) @ _COLOR
 
 
 def _color_line(front: Floats, back: Floats) -> tuple[Floats, Floats]:
@@ -88,14 +108,12 @@ def _color_line(front: Floats, back: Floats) -> tuple[Floats, Floats]:
     Both are (H, W, 4): mean colour and mean square. Returns (H, W, 4), which maps (r, g, b, 1) to
     the person's proportion, and (H, W, 3): how far to trust that, and the brightness of each.
     """
-    person, ground = front[..., :3], back[..., :3]
-    scatter = front[..., 3] + back[..., 3] - dot(person, person) - dot(ground, ground)
-    difference = person - ground
-    contrast = dot(difference, difference) + 1
-    slope = scale(difference, 1 / contrast)
-    trust = contrast / (contrast + np.maximum(scatter, 0) + 3 * _SAME_COLOR**2)
-    brightness = [x @ np.full(3, 1 / 3, np.float32) + _BLACK for x in (person, ground)]
-    return np.dstack([slope, -dot(slope, ground)]), np.dstack([trust, *brightness])
+    scatter = front[..., 3] + back[..., 3] - (front * front + back * back) @ _COLOR
+    contrast = _squared_distance(front, back) + 1
+    line = scale(front - back, 1 / contrast)
+    line[..., 3] = (line * back) @ -_COLOR
+    trust = contrast / (contrast + scatter.clip(0, np.inf) + 3 * _SAME_COLOR**2)
+    return line, cv2.merge([trust, *(x @ (_COLOR / 3) + _BLACK for x in (front, back))])
 
 
 def _share(colors: Pixels, soft_codes: Pixels, line: Floats, local: Floats) -> Pixels:

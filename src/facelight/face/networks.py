@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from facelight.arrays import Floats, Pixels
+from facelight.threads import free_cores
 
+_MOST_THREADS = 2  # these models are too small for more
 _LOADING = threading.Lock()
 
 
@@ -22,29 +24,34 @@ class Network:
 
     def __init__(self, name: str, size: int, black: float = 0.0) -> None:
         self.name, self.size, self._black = name, size, black
-        self._idle: list[tuple[Any, int, list[int]]] = []
+        self._idle: dict[int, list[tuple[Any, int, list[int]]]] = {}
+        if hasattr(os, "register_at_fork"):
+            # A forked child would wait for ever on an interpreter's threads, which it lacks.
+            os.register_at_fork(before=self._idle.clear)
 
     def __call__(self, srgb: Pixels) -> list[Floats]:
         """(size, size, 3) uint8 -> the model's outputs, without their batch axis."""
         scaled = srgb[None] * np.float32((1 - self._black) / 255)
         scaled += self._black
+        threads = min(free_cores(), _MOST_THREADS)
+        idle = self._idle.setdefault(threads, [])
         try:
-            loaded = self._idle.pop()
+            loaded = idle.pop()
         except IndexError:
-            loaded = self._load()
+            loaded = self._load(threads)
         interpreter, source, results = loaded
         interpreter.set_tensor(source, scaled)
         interpreter.invoke()
         outputs = [interpreter.get_tensor(result)[0] for result in results]
-        self._idle.append(loaded)
+        idle.append(loaded)
         return outputs
 
-    def _load(self) -> tuple[Any, int, list[int]]:
+    def _load(self, threads: int) -> tuple[Any, int, list[int]]:
         from ai_edge_litert.interpreter import Interpreter
 
         model = files("facelight.face").joinpath("models", f"{self.name}.tflite").read_bytes()
         with _LOADING, _without_native_log():
-            interpreter = Interpreter(model_content=model, num_threads=1)
+            interpreter = Interpreter(model_content=model, num_threads=threads)
             interpreter.allocate_tensors()
         results = [output["index"] for output in interpreter.get_output_details()]
         return interpreter, interpreter.get_input_details()[0]["index"], results

@@ -9,7 +9,8 @@ import numpy as np
 from facelight.arrays import Floats
 from facelight.lighting.light import Light
 
-_EVEN_RATIO = 1.6  # below this key-to-fill ratio, a direction means little
+_CHEEK = math.radians(50)  # how far the side of a face turns from the camera
+_EVEN_RATIO = 1.6  # below this ratio, a direction means little
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,17 @@ class LightEstimate:
 
     @property
     def ratio(self) -> float:
-        """The lighting ratio: key plus fill, to fill."""
-        return min((self.key.intensity + self.ambient) / max(self.ambient, 1e-6), 99.0)
+        """The lighting ratio: the bright side of a face that looks at the camera to the dark."""
+        off_axis = math.acos(self.key.direction[2])
+        bright, dark = (
+            self.ambient + self.key.intensity * max(math.cos(angle), 0)
+            for angle in (max(off_axis - _CHEEK, 0), off_axis + _CHEEK)
+        )
+        return min(max(bright / max(dark, 1e-6), 1.0), 99.0)
 
     def __str__(self) -> str:
         if self.ratio < _EVEN_RATIO:
-            return "even light with no clear direction"
+            return "even or frontal light, with no clear direction"
         azimuth, elevation = self.key.azimuth, self.key.elevation
         side = "left" if azimuth < 0 else "right"
         place = "front" if abs(azimuth) < 15 else f"front {side}" if abs(azimuth) < 60 else side

@@ -34,9 +34,7 @@ def harmonic_basis(normals: Floats) -> Floats:
 def _polynomials(vectors: Floats, factors: Floats) -> Floats:
     x, y, z = np.ascontiguousarray(np.moveaxis(vectors, -1, 0))
     terms = [np.ones_like(x), y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y]
-    return np.moveaxis(
-        np.array([t * k for t, k in zip(terms, factors.tolist(), strict=True)]), 0, -1
-    )
+    return np.moveaxis(np.array(terms), 0, -1) * factors.astype(x.dtype)
 
 
 def fit_light(basis: Floats, image: Floats, weights: Floats, stiffness: float) -> Floats:

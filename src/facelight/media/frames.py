@@ -106,6 +106,11 @@ class Frame:
         return math.sqrt(abs(a * d - b * c))
 
     @cached_property
+    def from_photo(self) -> Floats:
+        """(2, 3), the inverse of `to_photo`."""
+        return cv2.invertAffineTransform(self.to_photo[:2])
+
+    @cached_property
     def box(self) -> Box:
         """The photo pixels that an unturned frame covers."""
         edges = self.frame_to_photo(np.array([(0, 0), self.size]) - 0.5) + 0.5
@@ -115,7 +120,7 @@ class Frame:
         return points @ self.to_photo[:2, :2].T + self.to_photo[:2, 2]
 
     def photo_to_frame(self, points: Floats) -> Floats:
-        return (points - self.to_photo[:2, 2]) @ np.linalg.inv(self.to_photo[:2, :2]).T
+        return points @ self.from_photo[:, :2].T + self.from_photo[:, 2]
 
     def fade(self, box: Box, width: float) -> Floats:
         """On an unturned frame: 0 outside `box`, rising to 1 at `width` photo pixels inside it."""
@@ -147,7 +152,7 @@ class Frame:
         """
         return cv2.warpAffine(
             image,
-            np.linalg.solve(source.to_photo, self.to_photo)[:2],
+            source.from_photo @ self.to_photo,
             self.size,
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
