@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels, mix, scale
+from facelight.arrays import Floats, Pixels, mix, scale, smoothstep
 from facelight.engines.protocol import Maps
 from facelight.face.geometry import head_box
 from facelight.face.matte import Matte
 from facelight.face.person import Person
 from facelight.lighting.look import Look
-from facelight.media.color import ColorSpace
+from facelight.media.color import ColorSpace, luminance
 from facelight.media.frames import Box, Frame
 from facelight.threads import in_parallel
 
 _FADE_CM = 6.0  # over which the head's maps give way to the body's
 _KNEE = 0.55  # linear light above which added brightness is rolled off
+_WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
+_RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
 _STRIP_PIXELS = 2**16  # few enough that a strip stays in the processor's cache
 _BAND_PIXELS = 2**19  # enough to be worth a thread
 
@@ -32,7 +35,7 @@ class Change:
     person: Person
     matte: Matte
     gain: Floats
-    add: Floats
+    add: Floats | None
     body_gain: Floats
 
     @classmethod
@@ -44,13 +47,14 @@ class Change:
         near = head.fade(head_box(pose), _FADE_CM * pose.scale)
         amount = look.strength * 2**look.exposure
         primaries = (np.eye(3) if space.is_like_srgb else space.from_srgb) * amount
-        kept = 1 - look.strength + amount * look.keep - background_gain(look)
+        kept = 1 - look.strength + amount * look.keep
 
         def gain(of: Floats) -> Floats:
-            return cv2.transform(of, np.column_stack([primaries, [kept] * 3]))
+            return cv2.transform(of, np.column_stack([primaries, [kept - background_gain(look)] * 3]))
 
-        blended = mix(head.take(maps.body_gain, body), maps.gain, near)
-        add = cv2.transform(scale(maps.add, near), primaries)
+        on_head = maps.gain * _richer_in_shade(person.crop, amount * luminance(maps.gain) + kept)
+        blended = mix(head.take(maps.body_gain, body), on_head, near)
+        add = cv2.transform(scale(maps.add, near), primaries) if maps.add.any() else None
         return cls(person, matte, gain(blended), add, gain(maps.body_gain))
 
     def apply(self, original: Floats, relit: Floats, strip: Box) -> None:
@@ -64,11 +68,22 @@ class Change:
         if near.area:
             gain[near.inside(box)] = Frame.over(near).take(self.gain, head)
         gain *= original[box.inside(strip)]
-        if near.area:
+        if near.area and self.add is not None:
             gain[near.inside(box)] += Frame.over(near).take(self.add, head)
         relit[box.inside(strip)] += scale(
             gain, matte.share[box.inside(matte.box)] / np.float32(255)
         )
+
+
+def _richer_in_shade(crop: Floats, gain: Floats) -> Floats:
+    """(H, W, 3), a tint that gives darkened skin back the colour that the camera took from it.
+
+    A camera's tone curve makes bright colours pale, and merely darkened they would look grey.
+    """
+    brightness = luminance(crop) + np.float32(0.02)
+    amount = smoothstep(0.9, 0.2, gain) * (_RICHER[0] + _RICHER[1] * brightness)
+    chroma = scale(crop + np.float32(0.02), 1 / brightness).clip(0.65, 1.35)
+    return 1 + scale(chroma - 1, amount)
 
 
 def background_gain(look: Look) -> float:
@@ -100,14 +115,21 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
 
 
 def roll_off(relit: Floats, original: Floats) -> Floats:
-    """Bring linear light into [0, 1] along a shoulder, without touching what was not brightened.
+    """Bring (H, W, 3) linear light into [0, 1] along a shoulder, keeping its hue.
 
-    The shoulder starts at the knee, or at the pixel's old value if that is higher.
+    The shoulder starts at the knee, or at the pixel's old peak if that is higher, so what was not
+    brightened is not touched.
     """
-    knee = original.clip(_KNEE, 1)
-    over = (relit - knee).clip(0, np.inf)
-    room = over - knee
-    room += np.float32(1 + 1e-6)
-    over *= over
-    over /= room
-    return np.subtract(relit, over, out=over).clip(0, 1, out=over)
+    relit = relit.clip(0, np.inf)
+    peak, knee = _peak(relit), _peak(original).clip(_KNEE, 1)
+    over = (peak - knee).clip(0, np.inf)
+    lost = over * over / (over + np.float32(1 + 1e-6) - knee)
+    share = lost / (peak + np.float32(1e-6))
+    white = _WHITENING * share
+    rolled = scale(relit, (1 - share) * (1 - white))
+    rolled += cv2.merge([white * (peak - lost)] * 3)
+    return rolled
+
+
+def _peak(rgb: Floats) -> Floats:
+    return reduce(cv2.max, cv2.split(rgb))

@@ -7,14 +7,17 @@ import numpy as np
 
 from facelight.arrays import Floats, blur, scale, smoothstep
 from facelight.engines.protocol import Maps
-from facelight.engines.shading import cast_shadow, diffuse, highlight
+from facelight.engines.shading import cast_shadow, diffuse, highlight, rim
 from facelight.engines.source import SourceLight, read_source_light
+from facelight.face.geometry import Surface
 from facelight.face.person import Person
 from facelight.lighting.light import Light
 from facelight.media.color import LUMINANCE, luminance
 
-_DARKEST_DIVISOR = 0.3  # a deeper old shadow is filled, since multiplying would show its noise
+_DARKEST_DIVISOR = 0.25  # a deeper old shadow is filled, since multiplying would show its noise
+_LEAST_FILL = 0.05  # the share of a pixel's new light below which none is filled in
 _FILL_BLUR_CM = 0.15
+_MIRROR_BLUR_CM = 0.55
 _UNSEEN = 0.05  # the old shading below which the face's other side says more than the pixel
 _SHADOW_DENSITY = 0.93
 _SHEEN = 0.22
@@ -22,7 +25,6 @@ _BOUNCE = 0.05  # the share of a light that reaches the shadows by way of the sk
 _BOUNCE_CM = 2.5
 _SCATTER = 0.3  # and that travels under it, reddest first
 _SCATTER_CM = 0.5
-_SHADE_WARMTH = 0.25
 
 
 class HarmonicReading:
@@ -31,50 +33,54 @@ class HarmonicReading:
     def __init__(self, person: Person) -> None:
         source = read_source_light(person)
         self.light, self.shading = source.estimate, source.shading
-        self._head, self._body = person.head, person.body
+        self._head, self._body, self._silhouette = person.head, person.body, person.silhouette
 
         old = luminance(source.shading)
-        divisor = np.hypot(old, _DARKEST_DIVISOR * smoothstep(2 * _DARKEST_DIVISOR, 0, old))
-        share = old / divisor
+        floor = _DARKEST_DIVISOR * smoothstep(2 * _DARKEST_DIVISOR, 0, old)
+        share = old / cv2.magnitude(old, floor)
         self._inverse = scale(1 / source.shading, share)
         self._body_inverse = 1 / source.body_shading
-        self._fill = scale(_albedo(person, source), (1 - share) * source.face)
+        missing = ((1 - share) * source.face - _LEAST_FILL).clip(0, 1)
+        self._fill = scale(_albedo(person, source), missing) if missing.any() else np.float32(0)
 
         self._skin = source.face
-        self._skin_color = source.tone / (source.tone @ LUMINANCE)
         self._sheen = _SHEEN * blur(person.fitted.cover, 0.6 * self._head.pixels_per_cm) ** 2
+        color = source.tone / (source.tone @ LUMINANCE)
+        # Multiplied by the skin, these make direct light, light from within, and a white sheen.
+        self._colors = np.column_stack([np.ones(3), color**1.5, 1 / np.maximum(color, 0.4)])
 
     def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
         head, body, cm = self._head, self._body, self._head.pixels_per_cm
         new, new_body = np.full_like(head.normals, ambient), np.full_like(body.normals, ambient)
-        warm = self._skin_color**_SHADE_WARMTH
-        new = 1 * new + scale(cv2.transform(new, np.diag(warm - 1)), self._skin)
         for light in lights:
             seen = 1 - _SHADOW_DENSITY * (1 - cast_shadow(head.depth, cm, light))
             lit = diffuse(head.normals, head.points, light) * seen
+            on_body = diffuse(body.normals, body.points, light)
+            if light.direction[2] < 0:
+                lit, on_body = lit + self._rim(head, light), on_body + self._rim(body, light)
             bounced = _BOUNCE * (blur(lit, _BOUNCE_CM * cm) - lit)
             scattered = _SCATTER * (blur(lit, _SCATTER_CM * cm) - lit) * self._skin
-            sheen = highlight(head.normals, light) * np.minimum(3 * lit, 1) * self._sheen
+            sheen = highlight(head.normals, light) * (3 * lit).clip(0, 1) * self._sheen
             terms = cv2.merge([lit, bounced + scattered, sheen])
-            colors = np.column_stack(
-                [np.ones(3), self._skin_color**1.5, 1 / np.maximum(self._skin_color, 0.4)]
-            )
-            new += cv2.transform(terms, colors * light.linear_rgb[:, None])
-            on_body = diffuse(body.normals, body.points, light)
+            new += cv2.transform(terms, self._colors * light.linear_rgb[:, None])
             new_body += cv2.transform(on_body, light.linear_rgb[:, None])
         return Maps(new * self._inverse, new * self._fill, scale(new_body, self._body_inverse))
+
+    def _rim(self, surface: Surface, light: Light) -> Floats:
+        cover = surface.frame.take(self._silhouette.cover, self._silhouette.frame)
+        return rim(cover, surface.pixels_per_cm, light)
 
 
 def _albedo(person: Person, source: SourceLight) -> Floats:
     """I / E_old (eq. 9) without its noise. What is too dark to see is like its mirror image."""
     cm = person.head.pixels_per_cm
     crop, old = blur(person.crop, _FILL_BLUR_CM * cm), source.shading
-    cover = person.fitted.cover
     crop_there, old_there = (
-        scale(cv2.remap(blur(x, 0.4 * cm), *person.fitted.mirror, cv2.INTER_LINEAR), cover)
+        blur(
+            scale(cv2.remap(x, *person.fitted.mirror, cv2.INTER_LINEAR), person.fitted.cover),
+            _MIRROR_BLUR_CM * cm,
+        )
         for x in (crop, old)
     )
-    guess = (blur(crop_there, 0.4 * cm) + _UNSEEN * source.tone) / (
-        blur(old_there, 0.4 * cm) + _UNSEEN
-    )
+    guess = (crop_there + _UNSEEN * source.tone) / (old_there + _UNSEEN)
     return (crop + _UNSEEN * guess) / (old + _UNSEEN)

@@ -17,14 +17,15 @@ from facelight.media.color import luminance
 _DEFAULT_LIGHT = Light()
 _SAMPLES = 1000
 _STIFFNESS = 0.01
-_BEARD_WEIGHT = 0.3  # of the skin below the nose, where a beard would pass for a shadow
+_LOWER_DOUBT = 0.7  # in the skin below the nose, where stubble would pass for a shadow
+_BEARD_SHADING = 0.6  # the least old light that a beard is taken to have
 _BLACK = 0.02  # of the lit face; anything darker is noise
 _DETAIL_CM = 0.5  # the finest old shadow or highlight that is undone
 _HOT = 1.15  # skin this much brighter than the harmonics explain holds a highlight
 _HOT_SHARE = 0.7  # how much of a highlight is undone, in stops
 _SHADOW_SHARE = 0.5  # and of a cast shadow
-_TINT_SHARE = 0.8  # and of the colour that either has
-_TINT_RANGE = (0.6, 1.6)
+_TINT_SHARE = 0.85  # and of the colour that either has
+_TINT_RANGE = (0.4, 1.6)
 _OFF_FACE_RANGE = (0.3, 2.0)
 _OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
 
@@ -50,8 +51,9 @@ def read_source_light(person: Person) -> SourceLight:
     on_skin = np.flatnonzero(fitted.skin > 0.3)
     at = np.unravel_index(on_skin[:: max(len(on_skin) // _SAMPLES, 1)], fitted.skin.shape)
     basis, seen = harmonic_basis(head.normals), luminance(person.crop)
-    above_mouth = smoothstep(-3, 0, fitted.height[at])
-    prior = fitted.skin[at] * (_BEARD_WEIGHT + (1 - _BEARD_WEIGHT) * above_mouth)
+    below_nose = smoothstep(0, -3, fitted.height)
+    beard = below_nose * _beardedness(seen[at], fitted.skin[at], fitted.height[at])
+    prior = fitted.skin[at] * (1 - _LOWER_DOUBT * below_nose[at]) * (1 - 0.9 * beard[at])
     harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior, _STIFFNESS)
 
     # Exposure is relative to the photo: its light is given the power of one default light.
@@ -67,9 +69,22 @@ def read_source_light(person: Person) -> SourceLight:
     face = smoothstep(0.1, 0.8, blur(fitted.cover, head.pixels_per_cm))
     relative = cv2.transform(person.crop, np.diag(1 / tone))
     on_face = _with_detail(smooth, relative, person, estimate)
+    if beard.any():
+        # Taken for a shadow, a beard would be lit until it was grey.
+        beard = (2 * blur(beard, head.pixels_per_cm)).clip(0, 1)
+        on_face = mix(on_face, cv2.merge([np.maximum(smooth, _BEARD_SHADING)] * 3), beard)
     shading = mix(cv2.merge([_off_face(smooth)] * 3), on_face, face)
     body_shading = _off_face(harmonic_basis(person.body.normals) @ harmonics)
     return SourceLight(estimate, shading, body_shading, tone, face)
+
+
+def _beardedness(seen: Floats, skin: Floats, height: Floats) -> float:
+    """From 0 to 1, by how much darker than the cheeks and brow the jaw is. All are (N,)."""
+    upper, jaw = (
+        seen @ weight / (weight.sum() + 1e-6) + 1e-6
+        for weight in (skin * (height > -1), skin * (height < -4))
+    )
+    return float(smoothstep(0.7, 0.4, jaw / upper))
 
 
 def _off_face(irradiance: Floats) -> Floats:
@@ -98,5 +113,5 @@ def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightE
     bare = skin * smoothstep(-1.0, -0.4, residual)
     color = spread(relative, bare, _DETAIL_CM * cm) + np.float32(_BLACK)
     tint = np.clip(scale(color, 1 / luminance(color)), *_TINT_RANGE)
-    unusual = np.maximum(smoothstep(0.8, 0.3, shading), smoothstep(0, 0.3, hot))
+    unusual = np.maximum(smoothstep(1.0, 0.5, shading), smoothstep(0, 0.3, hot))
     return scale(1 + scale(tint - 1, _TINT_SHARE * unusual), shading)

@@ -12,7 +12,7 @@ from facelight.media.frames import Box, Frame
 
 _HEAD_CORNERS_CM = np.array([(-19, -19), (19, 19)])  # about a point a little below the head
 _HEAD_DROP_CM = 3.0
-_HEAD_PIXELS_PER_CM = (3.2, 10.0)
+_HEAD_PIXELS_PER_CM = (2.4, 10.0)
 _BODY_CELL_CM = 1.4
 _MOST_BODY_CELLS = 256
 _BODY_REACH_CM = 7.5  # parts much wider than this are flat in the middle, as a chest is
@@ -55,7 +55,7 @@ def head_box(pose: Pose) -> Box:
 
 def head_frame(pose: Pose, photo: Box) -> Frame:
     """The grid that engines work on: finer for a face with more pixels, up to a limit."""
-    pixels_per_cm = np.clip(0.25 * pose.scale, *_HEAD_PIXELS_PER_CM)
+    pixels_per_cm = np.clip(pose.scale**0.5, *_HEAD_PIXELS_PER_CM)
     return Frame.scaled(head_box(pose) & photo, pose.scale / pixels_per_cm)
 
 

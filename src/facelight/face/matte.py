@@ -21,9 +21,9 @@ _COARSE = 3  # cells a side over which colours are taken as one
 _COLOR = np.array([1, 1, 1, 0], np.float32)  # sums the colour part of moments
 _SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
 _GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have gaps
-_GAP_CONTRAST = 70.0  # code values by which hair and background must differ to show a gap
-_GAP_LIKENESS = 0.3  # of that difference, within which a cell is background
-_GAP_DOUBT = 0.15  # taken off the silhouette there: enough to let colour decide
+_GAP_CONTRAST = 85.0  # code values by which hair and background must differ to show a gap
+_GAP_COLOR = 26.0  # code values from the background, within which a cell is a gap
+_GAP_DOUBT = 0.22  # taken off the silhouette there: enough to let colour decide
 _BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
 
 
@@ -88,11 +88,12 @@ def _gaps_in_hair(colors: Floats, back: Floats, soft: Floats, frame: Frame, face
     cells = face.height / frame.step
     across, down = about_face(face, frame)
     # Hair shines on top, and a shirt may well match the wall, so only the sides are searched.
-    hair = (abs(across) > 0.42) & (abs(down - 0.2) < 0.5) & (soft > 0.75)
-    contrast = _squared_distance(np.float32(cv2.mean(colors, hair.view(np.uint8))), back)
-    alike = _squared_distance(colors, back) < _GAP_LIKENESS**2 * contrast
+    sides = (abs(abs(across) - 0.7) < 0.28) & (abs(down - 0.12) < 0.42) & (soft > 0.75)
+    contrast = _squared_distance(np.float32(cv2.mean(colors, sides.view(np.uint8))), back)
+    # Against any but a plain wall, an ear or a collar would too often pass for a gap.
+    unlike = _squared_distance(colors, back) + back[..., 3] - (back * back) @ _COLOR
     inward = cv2.distanceTransform((soft > 0.5).view(np.uint8), cv2.DIST_L2, 3) / cells
-    seeds = alike & hair & (inward < _GAP_DEPTH) & (contrast > _GAP_CONTRAST**2)
+    seeds = sides & (unlike < _GAP_COLOR**2) & (contrast > _GAP_CONTRAST**2) & (inward < _GAP_DEPTH)
     return smoothstep(0.01, 0.1, blur(seeds.astype(np.float32), 1.3))
 
 

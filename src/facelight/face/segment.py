@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels, blur, mix, smoothstep
+from facelight.arrays import Floats, Pixels, mix
 from facelight.face.landmarks import Face
 from facelight.face.networks import Network
 from facelight.media.frames import Box, Frame, Pyramid
@@ -47,11 +47,12 @@ def find_silhouette(photo: Pyramid, face: Face, everyone: Sequence[Face]) -> Sil
     if is_wide:
         closer = frame.fade(bust_reach, 0.5 * face.height)
         cover = mix(cover, _segment(photo, face, bust, frame), closer)
-    cover = np.maximum(cover, _inner_face(face, frame))
+    _add_inner_face(cover, face, frame)
 
-    _, parts = cv2.connectedComponents((cover > 0.25).astype(np.uint8))
-    joined = (parts == _part_under(face, parts, frame)).astype(np.float32)
-    cover *= smoothstep(0, 0.15, blur(joined, 2)) * frame.fade(reach, 0.7 * face.height)
+    _, parts = cv2.connectedComponents((cover > 0.25).view(np.uint8))
+    joined = (parts == _part_under(face, parts, frame)).view(np.uint8)
+    cover *= cv2.dilate(joined, np.ones((5, 5), np.uint8))
+    cover *= frame.fade(reach, 0.7 * face.height)
     rivals = [
         other for other in everyone if other is not face and _part_under(other, joined, frame)
     ]
@@ -101,12 +102,10 @@ def _segment(photo: Pyramid, face: Face, box: Box, onto: Frame) -> Floats:
     return onto.take(np.ascontiguousarray(np.rot90(cover[..., 0], -turns)), view)
 
 
-def _inner_face(face: Face, frame: Frame) -> Floats:
+def _add_inner_face(cover: Floats, face: Face, frame: Frame) -> None:
     """The face is always the person's, even where the model loses it in shadow."""
     inner = face.centre + 0.9 * (face.landmarks[:, :2] - face.centre)
-    mask = np.zeros(frame.size[::-1], np.float32)
-    cv2.fillConvexPoly(mask, cv2.convexHull(frame.photo_to_frame(inner).astype(np.int32)), 1)
-    return blur(mask, 0.03 * face.height / frame.step)
+    cv2.fillConvexPoly(cover, cv2.convexHull(frame.photo_to_frame(inner).astype(np.int32)), 1)
 
 
 def _part_under(face: Face, parts: Floats, frame: Frame) -> float:
