@@ -8,6 +8,7 @@ from facelight.errors import (
     NoFaceError,
     ReadError,
     SettingError,
+    SetupError,
     TooLargeError,
     WriteError,
 )
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from facelight.media.photo import Photo
     from facelight.portrait import Portrait, analyze, relight
 
+__version__ = "0.1.0"
 __all__ = [
     "FacelightError",
     "Light",
@@ -27,6 +29,7 @@ __all__ = [
     "Portrait",
     "ReadError",
     "SettingError",
+    "SetupError",
     "TooLargeError",
     "WriteError",
     "analyze",

@@ -7,9 +7,8 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels, mix, scale, smoothstep
+from facelight.arrays import Floats, Pixels, scale, smoothstep
 from facelight.engines.protocol import Maps
-from facelight.face.geometry import head_box
 from facelight.face.matte import Matte
 from facelight.face.person import Person
 from facelight.lighting.look import Look
@@ -17,7 +16,6 @@ from facelight.media.color import ColorSpace, luminance
 from facelight.media.frames import Box, Frame
 from facelight.threads import in_parallel
 
-_FADE_CM = 6.0  # over which the head's maps give way to the body's
 _KNEE = 0.55  # linear light above which added brightness is rolled off
 _WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
 _RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
@@ -42,37 +40,30 @@ class Change:
     def of(
         cls, person: Person, matte: Matte, maps: Maps, look: Look, space: ColorSpace
     ) -> "Change":
-        head, body = person.head.frame, person.body.frame
-        pose = person.head.pose
-        near = head.fade(head_box(pose), _FADE_CM * pose.scale)
         amount = look.strength * 2**look.exposure
         primaries = (np.eye(3) if space.is_like_srgb else space.from_srgb) * amount
         kept = 1 - look.strength + amount * look.keep
 
         def gain(of: Floats) -> Floats:
-            return cv2.transform(of, np.column_stack([primaries, [kept - background_gain(look)] * 3]))
+            return cv2.transform(
+                of, np.column_stack([primaries, [kept - background_gain(look)] * 3])
+            )
 
         on_head = maps.gain * _richer_in_shade(person.crop, amount * luminance(maps.gain) + kept)
-        blended = mix(head.take(maps.body_gain, body), on_head, near)
-        add = cv2.transform(scale(maps.add, near), primaries) if maps.add.any() else None
+        blended = person.blend(on_head, maps.body_gain)
+        add = cv2.transform(scale(maps.add, person.near), primaries) if maps.add.any() else None
         return cls(person, matte, gain(blended), add, gain(maps.body_gain))
 
     def apply(self, original: Floats, relit: Floats, strip: Box) -> None:
         """Add this change to `relit`. Both arrays cover `strip`."""
-        matte, head = self.matte, self.person.head.frame
-        box = matte.box & strip
+        box, head = self.matte.box & strip, self.person.head.frame
         if not box.area:
             return
-        gain = Frame.over(box).take(self.body_gain, self.person.body.frame)
-        near = head.box & box
-        if near.area:
-            gain[near.inside(box)] = Frame.over(near).take(self.gain, head)
-        gain *= original[box.inside(strip)]
-        if near.area and self.add is not None:
-            gain[near.inside(box)] += Frame.over(near).take(self.add, head)
-        relit[box.inside(strip)] += scale(
-            gain, matte.share[box.inside(matte.box)] / np.float32(255)
-        )
+        change = self.person.sample(self.gain, self.body_gain, box)
+        change *= original[box.inside(strip)]
+        if self.add is not None and (near := head.box & box).area:
+            change[near.inside(box)] += Frame.over(near).take(self.add, head)
+        relit[box.inside(strip)] += scale(change, self.matte.over(box))
 
 
 def _richer_in_shade(crop: Floats, gain: Floats) -> Floats:

@@ -21,5 +21,9 @@ class SettingError(FacelightError, ValueError):
     """A light, preset, engine or other setting is not valid."""
 
 
+class SetupError(FacelightError):
+    """A command needs an extra or a program that is not installed, or that failed."""
+
+
 class WriteError(FacelightError):
     """An output cannot be written."""

@@ -9,13 +9,14 @@ import numpy as np
 
 from facelight.arrays import Floats, Pixels
 from facelight.compose import Change, compose
-from facelight.engines import DEFAULT_ENGINE, engine_named
+from facelight.engines import engine_named
 from facelight.engines.protocol import Engine, Reading
 from facelight.errors import NoFaceError, SettingError
 from facelight.face.landmarks import Face, find_faces
 from facelight.face.matte import Matte, matte_of_mask, refine_matte
 from facelight.face.person import Person, read_person
 from facelight.face.segment import find_silhouette, silhouette_of_mask
+from facelight.lighting.checks import check_names
 from facelight.lighting.estimate import LightEstimate
 from facelight.lighting.look import Lights, Look, Settings
 from facelight.lighting.presets import DEFAULT_PRESET
@@ -23,6 +24,7 @@ from facelight.media.frames import Pyramid
 from facelight.media.photo import Photo, to_codes
 from facelight.media.read import Source, name_of, read, read_mask
 from facelight.threads import in_parallel
+from facelight.views import VIEWS, paint
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +94,19 @@ class Portrait:
         pixels = cv2.addWeighted(after, half, before, -half, 32768, dtype=cv2.CV_16U)
         return replace(self.photo, pixels=pixels, alpha=None, metadata={})
 
+    def view(self, name: str) -> Photo:
+        """A picture of the analysis: `normals`, `depth`, `matte`, `albedo` or `shading`."""
+        check_names([name], VIEWS, "view")
+        if name == "albedo":
+            return replace(self.relight([], ambient=1), metadata={})
+        people = [(face.person, face.reading, face.matte) for face in self.faces]
+        return Photo(paint(name, people, self.photo.size), was_grey=name in ("depth", "matte"))
+
 
 def analyze(
     source: Source,
     *,
-    engine: str = DEFAULT_ENGINE,
+    engine: str | None = None,
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
 ) -> Portrait:
@@ -122,7 +132,7 @@ def relight(
     source: Source,
     lights: Lights = DEFAULT_PRESET,
     *,
-    engine: str = DEFAULT_ENGINE,
+    engine: str | None = None,
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
     **settings: Unpack[Settings],

@@ -8,6 +8,7 @@ DEFAULT_ENGINE = "harmonic"
 _ENGINES: dict[str, Engine] = {"harmonic": HarmonicReading}
 
 
-def engine_named(name: str) -> Engine:
+def engine_named(name: str | None) -> Engine:
+    name = DEFAULT_ENGINE if name is None else name
     check_names([name], _ENGINES, "engine")
     return _ENGINES[name]

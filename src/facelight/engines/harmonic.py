@@ -14,7 +14,7 @@ from facelight.face.person import Person
 from facelight.lighting.light import Light
 from facelight.media.color import LUMINANCE, luminance
 
-_DARKEST_DIVISOR = 0.25  # a deeper old shadow is filled, since multiplying would show its noise
+_DARKEST_DIVISOR = 0.3  # a deeper old shadow is filled, since multiplying would show its noise
 _LEAST_FILL = 0.05  # the share of a pixel's new light below which none is filled in
 _FILL_BLUR_CM = 0.15
 _MIRROR_BLUR_CM = 0.55
@@ -32,7 +32,7 @@ class HarmonicReading:
 
     def __init__(self, person: Person) -> None:
         source = read_source_light(person)
-        self.light, self.shading = source.estimate, source.shading
+        self.light = source.estimate
         self._head, self._body, self._silhouette = person.head, person.body, person.silhouette
 
         old = luminance(source.shading)

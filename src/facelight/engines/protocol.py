@@ -29,10 +29,6 @@ class Reading(Protocol):
     def light(self) -> LightEstimate:
         """The photo's own light."""
 
-    @property
-    def shading(self) -> Floats:
-        """(H, W, 3) on the head frame: the photo's own light there, about 1 on the lit face."""
-
     def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
         """The change from the photo's own light to this one."""
 

@@ -10,7 +10,7 @@ from facelight.lighting.light import Light
 
 _SKIN_WRAP = 0.1  # light creeps this far (as a cosine) past the edge of a shadow
 _SHADOW_STEPS_CM = (0.5, 0.9, 1.3, 1.8, 2.4, 3.1, 4.0, 5.2, 6.8, 8.8, 11.5)
-_SHADOW_BIAS_CM = 0.1
+_SHADOW_BIAS_CM = 0.05
 _LEAST_PENUMBRA = math.radians(7)  # the average face is only so like any one face
 _SHININESS = 28.0
 _RIM = 1.6

@@ -16,14 +16,14 @@ from facelight.media.color import luminance
 
 _DEFAULT_LIGHT = Light()
 _SAMPLES = 1000
-_STIFFNESS = 0.01
+_STIFFNESS = 0.004
 _LOWER_DOUBT = 0.7  # in the skin below the nose, where stubble would pass for a shadow
 _BEARD_SHADING = 0.6  # the least old light that a beard is taken to have
 _BLACK = 0.02  # of the lit face; anything darker is noise
 _DETAIL_CM = 0.5  # the finest old shadow or highlight that is undone
 _HOT = 1.15  # skin this much brighter than the harmonics explain holds a highlight
 _HOT_SHARE = 0.7  # how much of a highlight is undone, in stops
-_SHADOW_SHARE = 0.5  # and of a cast shadow
+_SHADOW_SHARE = 0.6  # and of a cast shadow
 _TINT_SHARE = 0.85  # and of the colour that either has
 _TINT_RANGE = (0.4, 1.6)
 _OFF_FACE_RANGE = (0.3, 2.0)

@@ -8,7 +8,7 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Indices
+from facelight.arrays import Floats, Indices, scale
 from facelight.face.landmarks import Face
 from facelight.face.raster import rasterize
 from facelight.media.frames import Frame
@@ -114,6 +114,6 @@ def fit_average_face(face: Face, pose: Pose, frame: Frame) -> FittedFace:
     turn[:3, :3], turn[3, 3] = pose.rotation, pose.rotation[2, 2]
     shape = cv2.transform(cv2.remap(average.shape, column, row, cv2.INTER_LINEAR), turn)
     shape[..., 3] += x * float(pose.rotation[2, 0]) + y * float(pose.rotation[2, 1])
-    shape *= cv2.merge([cover] * 4)
+    shape = scale(shape, cover)
     skin = cv2.remap(average.skin, column, row, cv2.INTER_LINEAR) * cover
     return FittedFace(shape, y, (other_column, other_row), cover, skin)

@@ -74,7 +74,9 @@ def body_surface(silhouette: Floats, on: Frame, pose: Pose) -> Surface:
         for axis in ((1, 0), (0, 1))
     )
     normals = unit(cv2.merge([-across, down, height + 0.5]))
-    return Surface(frame, pose, unit(spread(normals, (inside * inside) ** 2, 0.8)), height * _BODY_DEPTH)
+    return Surface(
+        frame, pose, unit(spread(normals, (inside * inside) ** 2, 0.8)), height * _BODY_DEPTH
+    )
 
 
 def _inflate(inside: Floats, cell_cm: float) -> Floats:

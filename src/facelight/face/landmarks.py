@@ -86,10 +86,10 @@ def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
 
 
 def _is_framed(face: Face, detection: Detection) -> bool:
-    """Whether a second pass would move the landmarks by under a hundredth of the face."""
+    """Whether a second pass would move the landmarks by only about a pixel."""
     shift = math.dist(face.centre, detection.centre) / face.height
     zoom, turn = abs(detection.side / face.height - 1), abs(face.roll - detection.roll)
-    return shift < 0.05 and zoom < 0.1 and turn < 0.05
+    return face.height < 160 and shift < 0.05 and zoom < 0.1 and turn < 0.05
 
 
 def _is_same(a: Face, b: Face) -> bool:

@@ -34,6 +34,10 @@ class Matte:
     box: Box
     share: Pixels
 
+    def over(self, box: Box) -> Floats:
+        """From 0 to 1, on a part of the matte's own box."""
+        return self.share[box.inside(self.box)] / np.float32(255)
+
     def within(self, box: Box) -> Box:
         """The smallest part of `box` outside which the matte is 0."""
         box &= self.box
@@ -89,7 +93,7 @@ def _gaps_in_hair(colors: Floats, back: Floats, soft: Floats, frame: Frame, face
     across, down = about_face(face, frame)
     # Hair shines on top, and a shirt may well match the wall, so only the sides are searched.
     sides = (abs(abs(across) - 0.7) < 0.28) & (abs(down - 0.12) < 0.42) & (soft > 0.75)
-    contrast = _squared_distance(np.float32(cv2.mean(colors, sides.view(np.uint8))), back)
+    contrast = _squared_distance(np.array(cv2.mean(colors, sides.view(np.uint8)), "f"), back)
     # Against any but a plain wall, an ear or a collar would too often pass for a gap.
     unlike = _squared_distance(colors, back) + back[..., 3] - (back * back) @ _COLOR
     inward = cv2.distanceTransform((soft > 0.5).view(np.uint8), cv2.DIST_L2, 3) / cells

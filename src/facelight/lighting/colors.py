@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import ImageColor
@@ -27,7 +27,7 @@ def parse_color(color: str | float | Sequence[float]) -> Rgb:
         return kelvin_to_srgb(float(color))
     if isinstance(color, str):
         return _parse_text(color)
-    values = list(color) if isinstance(color, Sequence | np.ndarray) else []
+    values: list[Any] = list(color) if isinstance(color, Sequence | np.ndarray) else []
     if len(values) != 3 or not all(isinstance(v, Real) and 0 <= float(v) <= 255 for v in values):
         raise SettingError(f"an RGB color is three numbers from 0 to 1 or 0 to 255, got {color!r}")
     r, g, b = (float(v) / (255 if max(values) > 1 else 1) for v in values)

@@ -42,7 +42,8 @@ class LightEstimate:
         place = "front" if abs(azimuth) < 15 else f"front {side}" if abs(azimuth) < 60 else side
         height = "below" if elevation < -15 else "above" if elevation > 15 else "at eye level"
         contrast = "low" if self.ratio < 3 else "moderate" if self.ratio < 8 else "high"
-        return f"light from the {place}, {height}, with {contrast} contrast"
+        origin = "overhead" if elevation > 65 else f"the {place}, {height}"
+        return f"light from {origin}, with {contrast} contrast"
 
 
 @cache

@@ -35,6 +35,13 @@ def _reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
+def make_folder(path: PathLike) -> None:
+    with writing(path):
+        if Path(path).exists() and not Path(path).is_dir():
+            raise WriteError(f"cannot write into {path}: it is not a folder")
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+
 def check_writable(path: PathLike, *, overwrite: bool) -> None:
     """Refuse, before any work is done, an output that could not or must not be written."""
     target = Path(path)

@@ -48,7 +48,7 @@ def with_exif(tiff: bytes, block: bytes) -> bytes:
 
 
 def _copy_description(source: Image.Exif, target: Image.Exif) -> None:
-    for tag in (_TAG[name] for name in _DESCRIPTIVE):
+    for tag in (getattr(_TAG, name) for name in _DESCRIPTIVE):
         if tag in source:
             value = source[tag]
             # Pillow reads text as Latin-1 and would write what is not ASCII as question marks.

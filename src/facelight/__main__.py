@@ -1,0 +1,3 @@
+from facelight.cli import main
+
+raise SystemExit(main())
