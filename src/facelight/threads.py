@@ -13,12 +13,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def usable_cores() -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return count or 1
+
+
 def free_cores() -> int:
     """How many threads the caller may keep busy: one, if it is itself one of several."""
-    if threading.current_thread().name.startswith(_WORKER):
-        return 1
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_THREADS)
+    is_worker = threading.current_thread().name.startswith(_WORKER)
+    return 1 if is_worker else min(usable_cores(), _MOST_THREADS)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -2,10 +2,12 @@
 
 import argparse
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facelight.errors import SettingError
+from facelight.errors import SettingError, SetupError
 
 if TYPE_CHECKING:
     from facelight.portrait import Portrait
@@ -50,6 +52,28 @@ def check_outputs(args: argparse.Namespace, *paths: Path | None) -> None:
         if os.path.realpath(path) in seen:
             raise SettingError(f"{path} is named for two outputs")
         seen.add(os.path.realpath(path))
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Turn a failed import into advice."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f"this command needs the {extra} extra ({error.name} is missing); "
+            f"in facelight's source folder, run: pip install '.[{extra}]'"
+        ) from error
+
+
+def whole_number(least: int, most: int = 10**9) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            span = f"from {least} to {most}" if most < 10**9 else f"of at least {least}"
+            raise argparse.ArgumentTypeError(f"expected a whole number {span}, got {text!r}")
+        return int(text)
+
+    return parse
 
 
 def _face_numbers(text: str) -> list[int]:

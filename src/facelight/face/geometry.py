@@ -10,8 +10,11 @@ from facelight.arrays import Floats, blur, mix, smoothstep, spread, unit
 from facelight.face.average import FittedFace, Pose
 from facelight.media.frames import Box, Frame
 
-_HEAD_CORNERS_CM = np.array([(-19, -19), (19, 19)])  # about a point a little below the head
-_HEAD_DROP_CM = 3.0
+HEAD_BOX_CM = 38.0  # the side of the square that engines see
+HEAD_DROP_CM = 3.0  # from the middle of the skull down to that square's centre
+AIM_CM = 9.0  # and forward to where lights are aimed
+
+_HEAD_CORNERS_CM = np.array([(-0.5, -0.5), (0.5, 0.5)]) * HEAD_BOX_CM
 _HEAD_PIXELS_PER_CM = (2.4, 10.0)
 _BODY_CELL_CM = 1.4
 _MOST_BODY_CELLS = 256
@@ -43,14 +46,14 @@ class Surface:
         points = np.empty_like(self.normals)
         points[..., 0] = (np.arange(self.frame.size[0]) - column) / self.pixels_per_cm
         points[..., 1] = (row - np.arange(self.frame.size[1])[:, None]) / self.pixels_per_cm
-        points[..., 2] = self.depth - 9
+        points[..., 2] = self.depth - AIM_CM
         return points
 
 
 def head_box(pose: Pose) -> Box:
     """Head and shoulders, whether or not the photo holds all of them."""
     down = pose.rotation[:2, 1] * [-1, 1]
-    return Box.around(pose.centre + (_HEAD_CORNERS_CM + _HEAD_DROP_CM * down) * pose.scale)
+    return Box.around(pose.centre + (_HEAD_CORNERS_CM + HEAD_DROP_CM * down) * pose.scale)
 
 
 def head_frame(pose: Pose, photo: Box) -> Frame:

@@ -35,6 +35,19 @@ def _reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
+def visible_files(folder: PathLike) -> list[Path]:
+    """Every file in or under `folder`, sorted, but for hidden ones and those in hidden folders."""
+    with reading(folder):
+        entries = sorted(path for path in Path(folder).iterdir() if not path.name.startswith("."))
+    files = []
+    for path in entries:
+        if not path.is_dir():
+            files.append(path)
+        elif not (path.is_symlink() and Path(folder).resolve().is_relative_to(path.resolve())):
+            files += visible_files(path)
+    return files
+
+
 def make_folder(path: PathLike) -> None:
     with writing(path):
         if Path(path).exists() and not Path(path).is_dir():
