@@ -25,7 +25,7 @@ _BAND_PIXELS = 2**19  # enough to be worth a thread
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """One person's relighting, in the photo's own primaries.
+    """One person's relighting, in linear sRGB.
 
     The gains are counted from the background's, so that outside the matte they vanish.
     """
@@ -37,33 +37,24 @@ class Change:
     body_gain: Floats
 
     @classmethod
-    def of(
-        cls, person: Person, matte: Matte, maps: Maps, look: Look, space: ColorSpace
-    ) -> "Change":
+    def of(cls, person: Person, matte: Matte, maps: Maps, look: Look) -> "Change":
         amount = look.strength * 2**look.exposure
-        primaries = (np.eye(3) if space.is_like_srgb else space.from_srgb) * amount
         kept = 1 - look.strength + amount * look.keep
+        tinted = maps.gain * _richer_in_shade(person.crop, amount * luminance(maps.gain) + kept)
+        gain, body_gain = (
+            amount * new + (kept - background_gain(look))
+            for new in (person.blend(tinted, maps.body_gain), maps.body_gain)
+        )
+        add = scale(maps.add, amount * person.near) if maps.add.any() else None
+        return cls(person, matte, gain, add, body_gain)
 
-        def gain(of: Floats) -> Floats:
-            return cv2.transform(
-                of, np.column_stack([primaries, [kept - background_gain(look)] * 3])
-            )
-
-        on_head = maps.gain * _richer_in_shade(person.crop, amount * luminance(maps.gain) + kept)
-        blended = person.blend(on_head, maps.body_gain)
-        add = cv2.transform(scale(maps.add, person.near), primaries) if maps.add.any() else None
-        return cls(person, matte, gain(blended), add, gain(maps.body_gain))
-
-    def apply(self, original: Floats, relit: Floats, strip: Box) -> None:
-        """Add this change to `relit`. Both arrays cover `strip`."""
-        box, head = self.matte.box & strip, self.person.head.frame
-        if not box.area:
-            return
-        change = self.person.sample(self.gain, self.body_gain, box)
-        change *= original[box.inside(strip)]
+    def over(self, box: Box, original: Floats) -> Floats:
+        """The light to add on a part of the matte's box, which `original` covers."""
+        change, head = self.person.sample(self.gain, self.body_gain, box), self.person.head.frame
+        change *= original
         if self.add is not None and (near := head.box & box).area:
             change[near.inside(box)] += Frame.over(near).take(self.add, head)
-        relit[box.inside(strip)] += scale(change, self.matte.over(box))
+        return scale(change, self.matte.over(box))
 
 
 def _richer_in_shade(crop: Floats, gain: Floats) -> Floats:
@@ -86,15 +77,16 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
     result, background = pixels.copy(), background_gain(look)
 
     def relight(strip: Box) -> None:
+        parts = [(change, box) for change in changes if (box := change.matte.within(strip)).area]
         if background == 1:
-            parts = [part for c in changes if (part := c.matte.within(strip)).area]
             if not parts:
                 return
-            strip = Box.holding(parts)
+            strip = Box.holding(box for _, box in parts)
         original = space.decode(pixels[strip.inside()])
         relit = original * np.float32(background)
-        for change in changes:
-            change.apply(original, relit, strip)
+        for change, box in parts:
+            light = change.over(box, space.own_to_srgb(original[box.inside(strip)]))
+            relit[box.inside(strip)] += space.srgb_to_own(light)
         result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
 
     def relight_band(band: Box) -> None:

@@ -75,9 +75,7 @@ class Portrait:
         """
         look, space = Look.of(lights, **settings), self.photo.space
         changes = [
-            Change.of(
-                face.person, face.matte, face.reading.maps(look.lights, look.ambient), look, space
-            )
+            Change.of(face.person, face.matte, face.reading.maps(look.lights, look.ambient), look)
             for face in self.faces
         ]
         before = to_codes(self.photo.pixels)

@@ -40,11 +40,13 @@ class HarmonicReading:
         share = old / cv2.magnitude(old, floor)
         self._inverse = scale(1 / source.shading, share)
         self._body_inverse = 1 / source.body_shading
-        missing = ((1 - share) * source.face - _LEAST_FILL).clip(0, 1)
+        # Only well inside the face: over a sideburn, a fill would be a haze.
+        inside = blur(person.fitted.cover, 0.7 * self._head.pixels_per_cm)
+        missing = ((1 - share) * smoothstep(0.65, 1, inside) - _LEAST_FILL).clip(0, 1)
         self._fill = scale(_albedo(person, source), missing) if missing.any() else np.float32(0)
 
         self._skin = source.face
-        self._sheen = _SHEEN * blur(person.fitted.cover, 0.6 * self._head.pixels_per_cm) ** 2
+        self._sheen = _SHEEN * inside**2
         color = source.tone / (source.tone @ LUMINANCE)
         # Multiplied by the skin, these make direct light, light from within, and a white sheen.
         self._colors = np.column_stack([np.ones(3), color**1.5, 1 / np.maximum(color, 0.4)])
@@ -83,4 +85,4 @@ def _albedo(person: Person, source: SourceLight) -> Floats:
         for x in (crop, old)
     )
     guess = (crop_there + _UNSEEN * source.tone) / (old_there + _UNSEEN)
-    return (crop + _UNSEEN * guess) / (old + _UNSEEN)
+    return np.minimum((crop + _UNSEEN * guess) / (old + _UNSEEN), source.tone)

@@ -15,6 +15,7 @@ from facelight.lighting.look import DEFAULT_AMBIENT
 from facelight.media.color import luminance
 
 _DEFAULT_LIGHT = Light()
+_MEAN_SHEEN = 0.055  # what that light's highlight adds, over the whole face
 _SAMPLES = 1000
 _STIFFNESS = 0.004
 _LOWER_DOUBT = 0.7  # in the skin below the nose, where stubble would pass for a shadow
@@ -25,6 +26,7 @@ _HOT = 1.15  # skin this much brighter than the harmonics explain holds a highli
 _HOT_SHARE = 0.7  # how much of a highlight is undone, in stops
 _SHADOW_SHARE = 0.6  # and of a cast shadow
 _TINT_SHARE = 0.85  # and of the colour that either has
+_BLEACHED = (0.45, 0.7)  # the luminance at which a camera turns skin white
 _TINT_RANGE = (0.4, 1.6)
 _OFF_FACE_RANGE = (0.3, 2.0)
 _OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
@@ -57,7 +59,9 @@ def read_source_light(person: Person) -> SourceLight:
     harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior, _STIFFNESS)
 
     # Exposure is relative to the photo: its light is given the power of one default light.
-    default = DEFAULT_AMBIENT + diffuse(head.normals[at], head.points[at], _DEFAULT_LIGHT)
+    default = (
+        _MEAN_SHEEN + DEFAULT_AMBIENT + diffuse(head.normals[at], head.points[at], _DEFAULT_LIGHT)
+    )
     level = float(np.sqrt(weights @ (basis[at] @ harmonics) ** 2 / (weights @ default**2)))
     harmonics = (harmonics / level).astype(np.float32)
     colors = weights @ (person.crop[at] + 1e-6)
@@ -101,7 +105,8 @@ def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightE
     residual = np.log((luminance(relative) + _BLACK) / smooth)
     local = spread(residual, skin, _DETAIL_CM * cm)
     hot = np.maximum(local - np.float32(np.log(_HOT)), 0)
-    stops = _HOT_SHARE * hot
+    # In shade it is the harmonics that are wrong, and the whole excess goes.
+    stops = hot * (_HOT_SHARE + (1 - _HOT_SHARE) * smoothstep(0.7, 0.3, smooth))
     # Dark skin counts as shadow only where the key light would cast one.
     if contrast := float(smoothstep(2, 6, np.array(light.ratio))):
         facing = smoothstep(0, 0.35, cv2.transform(head.normals, light.key.direction[None]))
@@ -113,5 +118,8 @@ def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightE
     bare = skin * smoothstep(-1.0, -0.4, residual)
     color = spread(relative, bare, _DETAIL_CM * cm) + np.float32(_BLACK)
     tint = np.clip(scale(color, 1 / luminance(color)), *_TINT_RANGE)
-    unusual = np.maximum(smoothstep(1.0, 0.5, shading), smoothstep(0, 0.3, hot))
+    bleached = smoothstep(*_BLEACHED, luminance(person.crop)) * skin
+    unusual = np.maximum(smoothstep(0.9, 0.4, shading), smoothstep(0, 0.3, hot) + bleached).clip(
+        0, 1
+    )
     return scale(1 + scale(tint - 1, _TINT_SHARE * unusual), shading)

@@ -16,7 +16,9 @@ _EYE_CORNERS = [33, 263]
 
 _NETWORK = Network("face_landmark", 192)
 _MARGIN = 1.5  # the view that the model expects, in face sizes
-_SURE = 0.99
+_MOST_PASSES = 4
+_SURE = 0.99  # of the landmark model's score
+_CONVINCING = 0.79  # a joint score that ends the search
 _MIN_JOINT_SCORE = 0.5  # the detector's score times the landmark model's
 
 
@@ -54,13 +56,11 @@ def find_faces(photo: Pyramid) -> list[Face]:
     """From left to right."""
     faces: list[Face] = []
     for detections in searches(photo):
-        for detection in sorted(detections, key=lambda d: -d.score):
-            if any(detection.overlaps(face.centre, face.height) for face in faces):
-                continue
-            face = _confirm(photo, detection)
-            if face and not any(_is_same(face, other) for other in faces):
-                faces.append(face)
-        if faces:
+        found = _distinct(photo, detections)
+        # A face that lies upside down is faintly seen as an upright one, until the photo is turned.
+        surer = [face for face in found if face.score > _CONVINCING or not faces]
+        faces = surer + [old for old in faces if not any(_is_same(old, new) for new in surer)]
+        if any(face.score > _CONVINCING for face in faces):
             break
     return sorted(faces, key=lambda face: face.centre[0])
 
@@ -74,12 +74,28 @@ def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> F
     return Face(np.column_stack([flat, -points[:, 2] * frame.step]), sigmoid(logit).item())
 
 
+def _distinct(photo: Pyramid, detections: list[Detection]) -> list[Face]:
+    faces: list[Face] = []
+    for detection in sorted(detections, key=lambda d: -d.score):
+        if any(detection.overlaps(face.centre, face.height) for face in faces):
+            continue
+        face = _confirm(photo, detection)
+        if face and not any(_is_same(face, other) for other in faces):
+            faces.append(face)
+    return faces
+
+
 def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
     face = fit_landmarks(photo, detection.centre, detection.side, detection.roll)
-    if face.score < _SURE or not _is_framed(face, detection):
-        # A second pass sees the face framed by its own landmarks, as the model was trained to.
+    is_framed = face.score > _SURE and _is_framed(face, detection)
+    for _ in range(0 if is_framed else _MOST_PASSES):
+        # Another pass sees the face framed by its own landmarks, as the model was trained to.
         again = fit_landmarks(photo, face.centre, face.height, face.roll)
-        face = again if again.score > 0.5 else face
+        if again.score < 0.5:
+            break
+        face, turned = again, abs(again.roll - face.roll)
+        if turned < 0.1:
+            break
     score = face.score * detection.score
     is_in_photo = (face.box & photo.box).area > 0.25 * face.box.area
     return Face(face.landmarks, score) if score > _MIN_JOINT_SCORE and is_in_photo else None

@@ -24,6 +24,7 @@ _GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have ga
 _GAP_CONTRAST = 85.0  # code values by which hair and background must differ to show a gap
 _GAP_COLOR = 26.0  # code values from the background, within which a cell is a gap
 _GAP_DOUBT = 0.22  # taken off the silhouette there: enough to let colour decide
+_FAINTEST = 8  # of 255; a smaller share is the model's doubt, and the pixel is left alone
 _BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
 
 
@@ -131,7 +132,8 @@ def _share(colors: Pixels, soft_codes: Pixels, line: Floats, local: Floats) -> P
     alpha = smoothstep(0.15, 0.85, soft)
     alpha += trust * (by_color - alpha)
     own = alpha * person
-    return np.rint(255 * own / (own + (1 - alpha) * ground)).astype(np.uint8)
+    share = 255 * own / (own + (1 - alpha) * ground)
+    return np.rint(share * (share > _FAINTEST)).astype(np.uint8)
 
 
 def _extent(codes: Pixels, frame: Frame) -> Box:

@@ -49,9 +49,9 @@ def find_silhouette(photo: Pyramid, face: Face, everyone: Sequence[Face]) -> Sil
         cover = mix(cover, _segment(photo, face, bust, frame), closer)
     _add_inner_face(cover, face, frame)
 
-    _, parts = cv2.connectedComponents((cover > 0.25).view(np.uint8))
+    _, parts = cv2.connectedComponents((cover > 0.5).view(np.uint8))
     joined = (parts == _part_under(face, parts, frame)).view(np.uint8)
-    cover *= cv2.dilate(joined, np.ones((5, 5), np.uint8))
+    cover *= cv2.dilate(joined, np.ones((7, 7), np.uint8))
     cover *= frame.fade(reach, 0.7 * face.height)
     rivals = [
         other for other in everyone if other is not face and _part_under(other, joined, frame)

@@ -7,14 +7,15 @@ from typing import Any
 
 from facelight.errors import SettingError
 
+_AS_TYPED = str.maketrans("\N{MINUS SIGN}", "-", "\N{DEGREE SIGN}")
+
 
 def check_numbers(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
     """Make the named fields of a frozen dataclass floats, and refuse any out of its range."""
     for name, (low, high) in ranges.items():
         value = getattr(settings, name)
         try:
-            # Text pasted from a document has a true minus sign.
-            plain = value.replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value
+            plain = value.translate(_AS_TYPED) if isinstance(value, str) else value
             number = math.nan if isinstance(value, bool) else float(plain)
         except (TypeError, ValueError, OverflowError):
             number = math.nan

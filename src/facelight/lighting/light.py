@@ -87,7 +87,9 @@ class Light:
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> Self:
-        settings = {"color" if name == "colour" else name: v for name, v in settings.items()}
+        settings = unique(
+            ("color" if name == "colour" else name, v) for name, v in settings.items()
+        )
         check_names(settings, [field.name for field in fields(cls)], "light setting")
         return cls(**settings)
 

@@ -100,14 +100,18 @@ class Look:
 
     @classmethod
     def _from_dict(cls, content: Any) -> Self:
-        lights = content.get("lights") if isinstance(content, dict) else None
-        if not isinstance(lights, list) or not all(isinstance(light, dict) for light in lights):
-            raise SettingError('expected a list of lights, as in {"lights": [{"azimuth": -45}]}')
-        settings = {**content, "lights": [Light.from_dict(light) for light in lights]}
-        if (version := settings.pop("version", FILE_VERSION)) != FILE_VERSION:
+        settings = dict(content) if isinstance(content, dict) else {}
+        if (version := settings.pop("version", FILE_VERSION)) not in (
+            FILE_VERSION,
+            str(FILE_VERSION),
+        ):
             raise SettingError(
                 f"its version is {version!r}, and this facelight reads version {FILE_VERSION}"
             )
+        lights = settings.get("lights")
+        if not isinstance(lights, list) or not all(isinstance(light, dict) for light in lights):
+            raise SettingError('expected a list of lights, as in {"lights": [{"azimuth": -45}]}')
+        settings["lights"] = [Light.from_dict(light) for light in lights]
         check_names(settings, [field.name for field in fields(cls)], "setting")
         return cls(**settings)
 

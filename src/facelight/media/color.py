@@ -71,16 +71,24 @@ class ColorSpace:
             return cv2.LUT(index, self._encode_8)
         return self._encode_16.take((root * _STEPS_16_BIT + 0.5).astype(np.int32), mode="clip")
 
+    def own_to_srgb(self, linear: Floats) -> Floats:
+        """(H, W, 3) from this space's primaries to sRGB's. Colours past its gamut go negative."""
+        return linear if self.is_like_srgb else cv2.transform(linear, self._to_srgb)
+
+    def srgb_to_own(self, linear: Floats) -> Floats:
+        return linear if self.is_like_srgb else cv2.transform(linear, self.from_srgb)
+
     def to_linear_srgb(self, pixels: Pixels) -> Floats:
         """(H, W, 3) code values to linear sRGB; colours outside its gamut stop at 0."""
-        linear = self.decode(pixels)
-        if self.is_like_srgb:
-            return linear
-        return np.maximum(cv2.transform(linear, np.linalg.inv(self.from_srgb)), 0)
+        return self.own_to_srgb(self.decode(pixels)).clip(0, np.inf)
 
     def to_srgb(self, pixels: Pixels) -> Pixels:
         """(H, W, 3) code values to 8-bit sRGB."""
         return to_8_bit(pixels) if self.is_like_srgb else SRGB.encode(self.to_linear_srgb(pixels))
+
+    @cached_property
+    def _to_srgb(self) -> Floats:
+        return np.linalg.inv(self.from_srgb)
 
     @cached_property
     def _decode_8(self) -> Floats:

@@ -151,15 +151,21 @@ def _from_vips(image: Any) -> Photo:
     if "xmp-data" in fields:
         fields["xmp-data"] = _XMP_ORIENTATION.sub(rb"\g<1>1", fields["xmp-data"])
     profile = _field(image, "icc-profile-data")
-    if image.interpretation == "cmyk":
+    if image.interpretation == "cmyk" and not (profile and profile_model(profile) == "CMYK"):
+        # With no profile to name a press, the inks are ideal, as browsers and Pillow take them.
+        white = 255 if image.format == "uchar" else 65535
+        rgb = ((white - image[:3]) * (white - image[3]) / white).rint().cast(image.format)
+        image, profile = rgb.bandjoin(image[4]) if image.bands > 4 else rgb, None
+    elif image.interpretation == "cmyk":
         depth = 8 if image.format == "uchar" else 16
-        image = image.icc_transform("srgb", embedded=True, input_profile="cmyk", depth=depth)
+        image = image.icc_transform("srgb", embedded=True, depth=depth)
         profile = image.get("icc-profile-data")
     elif image.interpretation == "lab":
         image, profile = image.colourspace("srgb"), None
     if profile and profile_model(profile) == "GRAY" and image.bands > 2:
         profile = None
     orientation = _field(image, "orientation") or 1
+    # A file that gives no resolution reads as a pixel to the millimetre.
     dpi = image.xres * MM_PER_INCH, image.yres * MM_PER_INCH
     if orientation != 1:
         image = image.copy_memory().autorot()
@@ -168,7 +174,7 @@ def _from_vips(image: Any) -> Photo:
         _from_channels(channels.reshape(image.height, image.width, -1)),
         space=space_of(profile),
         metadata=fields,
-        dpi=(dpi[::-1] if orientation > 4 else dpi) if min(dpi) > 1 else None,
+        dpi=(dpi[::-1] if orientation > 4 else dpi) if min(dpi) > MM_PER_INCH else None,
     )
 
 

@@ -50,13 +50,13 @@ def with_exif(tiff: bytes, block: bytes) -> bytes:
 def _copy_description(source: Image.Exif, target: Image.Exif) -> None:
     for tag in (getattr(_TAG, name) for name in _DESCRIPTIVE):
         if tag in source:
-            value = source[tag]
-            # Pillow reads text as Latin-1 and would write what is not ASCII as question marks.
-            target[tag] = value.encode("latin-1") if isinstance(value, str) else value
+            target[tag] = _as_read(source[tag])
     for directory in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
         if directory in source:
-            target[directory] = {
-                tag: value.encode("latin-1") if isinstance(value, str) else value
-                for tag, value in source.get_ifd(directory).items()
-                if tag != ExifTags.IFD.Interop
-            }
+            tags = source.get_ifd(directory).items()
+            target[directory] = {t: _as_read(v) for t, v in tags if t != ExifTags.IFD.Interop}
+
+
+def _as_read(value: object) -> object:
+    """Pillow reads text as Latin-1, and would write what is not ASCII as question marks."""
+    return value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
