@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 
 def test_public_names():
     errors = {"Facelight", "NoFace", "Read", "Setting", "Setup", "TooLarge", "Write"}
-    names = {"Light", "Look", "Photo", "Portrait", "analyze", "relight"}
+    names = {"Light", "Look", "Photo", "Portrait", "analyze", "relight", "Normalized", "normalize"}
     assert set(facelight.__all__) == names | {f"{name}Error" for name in errors}
     assert all(getattr(facelight, name) for name in facelight.__all__)
 

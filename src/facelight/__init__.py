@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from facelight.lighting.look import Look
     from facelight.media.photo import Photo
     from facelight.portrait import Portrait, analyze, relight
+    from facelight.recognition.normalize import Normalized, normalize
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Light",
     "Look",
     "NoFaceError",
+    "Normalized",
     "Photo",
     "Portrait",
     "ReadError",
@@ -33,6 +35,7 @@ __all__ = [
     "TooLargeError",
     "WriteError",
     "analyze",
+    "normalize",
     "relight",
 ]
 
@@ -42,7 +45,9 @@ _HOMES = {
     "Look": "lighting.look",
     "Photo": "media.photo",
     "Portrait": "portrait",
+    "Normalized": "recognition.normalize",
     "analyze": "portrait",
+    "normalize": "recognition.normalize",
     "relight": "portrait",
 }
 

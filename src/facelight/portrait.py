@@ -9,10 +9,9 @@ import numpy as np
 
 from facelight.arrays import Floats, Pixels
 from facelight.compose import Change, compose
-from facelight.engines import engine_named
+from facelight.engines import choose_engine
 from facelight.engines.protocol import Engine, Reading
-from facelight.errors import NoFaceError, SettingError
-from facelight.face.landmarks import Face, find_faces
+from facelight.face.landmarks import Face, faces_in, pick_faces
 from facelight.face.matte import Matte, matte_of_mask, refine_matte
 from facelight.face.person import Person, read_person
 from facelight.face.segment import find_silhouette, silhouette_of_mask
@@ -20,6 +19,7 @@ from facelight.lighting.checks import check_names
 from facelight.lighting.estimate import LightEstimate
 from facelight.lighting.look import Lights, Look, Settings
 from facelight.lighting.presets import DEFAULT_PRESET
+from facelight.media.files import PathLike
 from facelight.media.frames import Pyramid
 from facelight.media.photo import Photo, to_codes
 from facelight.media.read import Source, name_of, read, read_mask
@@ -105,23 +105,23 @@ def analyze(
     source: Source,
     *,
     engine: str | None = None,
+    model: PathLike | None = None,
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
 ) -> Portrait:
     """Find the people in a photo, their shape and their light.
 
     source: a path, a PIL image or an RGB array.
+    engine: `harmonic`, the default. model: a file from `facelight export`, in its place.
     face: which faces to relight, counted from 0 at the left; by default all.
     mask: a matte to use in place of the one found: white, or opaque, on the person.
     """
-    read_light = engine_named(engine)
+    read_light = choose_engine(engine, model)
     photo = read(source)
     matte = None if mask is None else read_mask(mask, photo.size)
-    pyramid = Pyramid(to_codes(photo.pixels), photo.space)
-    everyone = find_faces(pyramid)
-    if not everyone:
-        raise NoFaceError(f"no face found in {name_of(source)}")
-    numbers = _chosen(face, everyone)
+    pyramid = Pyramid.of(photo)
+    everyone = faces_in(pyramid, name_of(source))
+    numbers = pick_faces(face, everyone)
     sitters = in_parallel(lambda n: _seat(pyramid, everyone, n, matte, read_light), numbers)
     return Portrait(photo, tuple(sitters))
 
@@ -131,13 +131,14 @@ def relight(
     lights: Lights = DEFAULT_PRESET,
     *,
     engine: str | None = None,
+    model: PathLike | None = None,
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
     **settings: Unpack[Settings],
 ) -> Photo:
     """`analyze`, then `Portrait.relight`."""
     look = Look.of(lights, **settings)
-    return analyze(source, engine=engine, face=face, mask=mask).relight(look)
+    return analyze(source, engine=engine, model=model, face=face, mask=mask).relight(look)
 
 
 def _seat(
@@ -152,16 +153,3 @@ def _seat(
         matte = matte_of_mask(mask, silhouette)
     person = read_person(photo, face, silhouette)
     return Sitter(number, person, engine(person), matte)
-
-
-def _chosen(face: int | Sequence[int] | None, everyone: Sequence[Face]) -> list[int]:
-    if face is None:
-        return list(range(len(everyone)))
-    numbers = np.ravel(face)
-    if numbers.dtype.kind not in "iu" or not len(numbers):
-        raise SettingError(f"face must be a whole number or a list of them, got {face!r}")
-    for number in numbers:
-        if not 0 <= number < len(everyone):
-            found = "only face 0" if len(everyone) == 1 else f"faces 0 to {len(everyone) - 1}"
-            raise NoFaceError(f"there is no face {number}; the photo has {found}")
-    return sorted(set(numbers.tolist()))

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--engine", metavar="NAME", help="harmonic (the default)")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--engine", metavar="NAME", help="harmonic (the default)")
+    either.add_argument(
+        "--model", type=Path, metavar="FILE", help="a network from facelight export"
+    )
 
 
 def add_analysis(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +36,22 @@ def add_analysis(parser: argparse.ArgumentParser) -> None:
     add_engine(parser)
 
 
+def add_normalizer(parser: argparse.ArgumentParser, more_methods: str) -> None:
+    parser.add_argument("--cropped", action="store_true", help="the photos are aligned crops")
+    parser.add_argument(
+        "--method",
+        default="detail",
+        metavar="NAME",
+        help="detail (the default); uniform or frontal, which still look like photos; none; "
+        f"tan-triggs, weberfaces or gradientfaces{more_methods}",
+    )
+    parser.add_argument(
+        "--layout",
+        metavar="NAME",
+        help="tight (168 x 192), or arcface (112 x 112, and the default for square crops)",
+    )
+
+
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
 
@@ -39,7 +59,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 def analyzed(args: argparse.Namespace) -> "Portrait":
     from facelight.portrait import analyze
 
-    return analyze(args.photo, engine=args.engine, face=args.face, mask=args.mask)
+    return analyze(args.photo, engine=args.engine, model=args.model, face=args.face, mask=args.mask)
 
 
 def check_outputs(args: argparse.Namespace, *paths: Path | None) -> None:

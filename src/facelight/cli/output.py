@@ -1,6 +1,7 @@
 """What commands print."""
 
 import sys
+from collections.abc import Sequence
 
 
 def printable(text: object) -> str:
@@ -9,4 +10,37 @@ def printable(text: object) -> str:
 
 
 def complain(problem: object) -> None:
-    print(f"facelight: {printable(problem)}", file=sys.stderr)
+    sys.stderr.write(f"facelight: {printable(problem)}\n")
+
+
+class Problems:
+    """Names each file that is passed over, so that the rest can go on and the exit still says so."""
+
+    def __init__(self) -> None:
+        self._said: list[str] = []
+
+    def __call__(self, problem: object) -> None:
+        self._said.append(str(problem))
+        complain(problem)
+
+    @property
+    def count(self) -> int:
+        return len(self._said)
+
+    @property
+    def status(self) -> int:
+        return int(bool(self._said))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def as_cell(value: object) -> object:
+    """Text that a spreadsheet will not run as a formula; numbers as they are."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)

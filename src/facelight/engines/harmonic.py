@@ -52,23 +52,30 @@ class HarmonicReading:
         self._colors = np.column_stack([np.ones(3), color**1.5, 1 / np.maximum(color, 0.4)])
 
     def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
-        head, body, cm = self._head, self._body, self._head.pixels_per_cm
-        new, new_body = np.full_like(head.normals, ambient), np.full_like(body.normals, ambient)
+        head, cm = self._head, self._head.pixels_per_cm
+        new = np.full_like(head.normals, ambient)
         for light in lights:
             seen = 1 - _SHADOW_DENSITY * (1 - cast_shadow(head.depth, cm, light))
             lit = diffuse(head.normals, head.points, light) * seen
-            on_body = diffuse(body.normals, body.points, light)
-            if light.direction[2] < 0:
-                lit, on_body = lit + self._rim(head, light), on_body + self._rim(body, light)
+            lit += self._rim(head, light)
             bounced = _BOUNCE * (blur(lit, _BOUNCE_CM * cm) - lit)
             scattered = _SCATTER * (blur(lit, _SCATTER_CM * cm) - lit) * self._skin
             sheen = highlight(head.normals, light) * (3 * lit).clip(0, 1) * self._sheen
             terms = cv2.merge([lit, bounced + scattered, sheen])
             new += cv2.transform(terms, self._colors * light.linear_rgb[:, None])
-            new_body += cv2.transform(on_body, light.linear_rgb[:, None])
-        return Maps(new * self._inverse, new * self._fill, scale(new_body, self._body_inverse))
+        return Maps(new * self._inverse, new * self._fill, self.body_gain(lights, ambient))
 
-    def _rim(self, surface: Surface, light: Light) -> Floats:
+    def body_gain(self, lights: Sequence[Light], ambient: float) -> Floats:
+        body = self._body
+        new = np.full_like(body.normals, ambient)
+        for light in lights:
+            lit = diffuse(body.normals, body.points, light) + self._rim(body, light)
+            new += cv2.transform(lit, light.linear_rgb[:, None])
+        return scale(new, self._body_inverse)
+
+    def _rim(self, surface: Surface, light: Light) -> Floats | float:
+        if light.direction[2] >= 0:
+            return 0.0
         cover = surface.frame.take(self._silhouette.cover, self._silhouette.frame)
         return rim(cover, surface.pixels_per_cm, light)
 

@@ -1,12 +1,14 @@
 """Every face in a photo, once, with MediaPipe's 468 landmarks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from facelight.arrays import Floats
+from facelight.errors import NoFaceError, SettingError
 from facelight.face.detect import Detection, searches
 from facelight.face.networks import Network, sigmoid
 from facelight.media.frames import Box, Frame, Pyramid
@@ -63,6 +65,27 @@ def find_faces(photo: Pyramid) -> list[Face]:
         if any(face.score > _CONVINCING for face in faces):
             break
     return sorted(faces, key=lambda face: face.centre[0])
+
+
+def faces_in(photo: Pyramid, name: str) -> list[Face]:
+    """`find_faces`, for a photo that must have one."""
+    if not (faces := find_faces(photo)):
+        raise NoFaceError(f"no face found in {name}")
+    return faces
+
+
+def pick_faces(face: int | Sequence[int] | None, everyone: Sequence[Face]) -> list[int]:
+    """The numbers that a `face` argument means."""
+    if face is None:
+        return list(range(len(everyone)))
+    numbers = np.ravel(face)
+    if numbers.dtype.kind not in "iu" or not len(numbers):
+        raise SettingError(f"face must be a whole number or a list of them, got {face!r}")
+    for number in numbers:
+        if not 0 <= number < len(everyone):
+            found = "only face 0" if len(everyone) == 1 else f"faces 0 to {len(everyone) - 1}"
+            raise NoFaceError(f"there is no face {number}; the photo has {found}")
+    return sorted(set(numbers.tolist()))
 
 
 def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> Face:

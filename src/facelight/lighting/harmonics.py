@@ -4,6 +4,7 @@ Coefficients run (l, m) = (0, 0), (1, -1), (1, 0), (1, 1), (2, -2) ... (2, 2), o
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,25 +17,29 @@ _Y0 = math.sqrt(1 / (4 * math.pi))
 _Y1 = math.sqrt(3 / (4 * math.pi))
 _Y2 = math.sqrt(15 / (4 * math.pi))
 _Y20 = math.sqrt(5 / (16 * math.pi))
-_NORMS = np.array([_Y0, _Y1, _Y1, _Y1, _Y2, _Y2, _Y20, _Y2, _Y2 / 2])
+NORMS = np.array([_Y0, _Y1, _Y1, _Y1, _Y2, _Y2, _Y20, _Y2, _Y2 / 2])
 
 UNIFORM = np.eye(9)[0] / (math.pi * _Y0)  # the even light whose irradiance is 1
 
 
 def harmonics(directions: Floats) -> Floats:
     """The real Y_lm: (..., 3) unit vectors -> (..., 9)."""
-    return _polynomials(directions, _NORMS)
+    return _evaluate(directions, NORMS)
 
 
 def harmonic_basis(normals: Floats) -> Floats:
     """A_l Y_lm(normal), (..., 3) -> (..., 9). Times albedo, the harmonic images (eq. 1)."""
-    return _polynomials(normals, _NORMS * ATTENUATION)
+    return _evaluate(normals, NORMS * ATTENUATION)
 
 
-def _polynomials(vectors: Floats, factors: Floats) -> Floats:
-    x, y, z = np.ascontiguousarray(np.moveaxis(vectors, -1, 0))
-    terms = [np.ones_like(x), y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y]
-    return np.moveaxis(np.array(terms), 0, -1) * factors.astype(x.dtype)
+def polynomials(x: Any, y: Any, z: Any) -> list[Any]:
+    """Y_lm without `NORMS`, for the coordinates of unit vectors in any kind of array."""
+    return [0 * x + 1, y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y]
+
+
+def _evaluate(vectors: Floats, factors: Floats) -> Floats:
+    terms = polynomials(*np.ascontiguousarray(np.moveaxis(vectors, -1, 0)))
+    return np.moveaxis(np.array(terms), 0, -1) * factors.astype(vectors.dtype)
 
 
 def fit_light(basis: Floats, image: Floats, weights: Floats, stiffness: float) -> Floats:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from facelight.errors import ReadError, WriteError
-from facelight.media.files import PathLike
+from facelight.media.files import PathLike, visible_files
 
 SUFFIXES = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".tif": "tiff", ".tiff": "tiff"}
 SIGNATURE_BYTES = 16
@@ -14,6 +14,7 @@ _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
     "tiff": rb"II[*+]\0|MM\0[*+]",
+    "ppm": rb"P[2356]\s",
     "WebP": rb"RIFF.{4}WEBP",
     "AVIF": rb".{4}ftypavi[fs]",
     "HEIC": rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)",
@@ -26,6 +27,20 @@ _RAW_SUFFIX = re.compile(
 )
 
 
+_OTHER_SUFFIXES = (".pgm", ".ppm", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp")
+
+
+def photos_in(folder: PathLike) -> list[Path]:
+    """Files in or under `folder` that are named as photos, even of a kind that will be refused."""
+
+    def is_photo(suffix: str) -> bool:
+        return suffix in (*SUFFIXES, *_OTHER_SUFFIXES) or bool(_RAW_SUFFIX.fullmatch(suffix))
+
+    if not (paths := [path for path in visible_files(folder) if is_photo(suffix_of(path))]):
+        raise ReadError(f"{folder} holds no photos")
+    return paths
+
+
 def raw_error(path: PathLike) -> ReadError:
     return ReadError(
         f"{path} is a camera RAW file; develop it first (in Lightroom, darktable or the like) "
@@ -34,7 +49,7 @@ def raw_error(path: PathLike) -> ReadError:
 
 
 def format_to_read(path: PathLike, head: bytes) -> str:
-    """`jpeg`, `png` or `tiff`, from a file's first `SIGNATURE_BYTES`."""
+    """`jpeg`, `png`, `tiff` or `ppm`, from a file's first `SIGNATURE_BYTES`."""
     kind = next((k for k, sign in _SIGNATURES.items() if re.match(sign, head, re.DOTALL)), None)
     if kind == "raw" or (kind in (None, "tiff") and _RAW_SUFFIX.fullmatch(suffix_of(path))):
         raise raw_error(path)
@@ -42,7 +57,7 @@ def format_to_read(path: PathLike, head: bytes) -> str:
         raise ReadError(f"{path} is empty")
     if kind is None:
         raise ReadError(f"{path} is not an image that facelight reads (JPEG, PNG or TIFF)")
-    if kind not in SUFFIXES.values():
+    if kind not in (*SUFFIXES.values(), "ppm"):
         raise ReadError(f"{path} is {kind}, which facelight does not read; save it as JPEG or PNG")
     return kind
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from facelight.arrays import Floats, Indices, Pixels, smoothstep
 from facelight.media.color import ColorSpace
+from facelight.media.photo import Photo, to_codes
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,10 @@ class Pyramid:
             rows, columns = (n // 2 for n in self._levels[-1].shape[:2])
             even = self._levels[-1][: 2 * rows, : 2 * columns]
             self._levels.append(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
+
+    @classmethod
+    def of(cls, photo: Photo) -> Pyramid:
+        return cls(to_codes(photo.pixels), photo.space)
 
     def codes(self, frame: Frame, *, outside: float | None = None) -> Pixels:
         """The view through `frame`, in the photo's own code values."""

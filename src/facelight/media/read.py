@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TypeAlias
 import cv2
 import numpy as np
 import pyvips
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PpmImagePlugin
 
 from facelight.arrays import Pixels
 from facelight.errors import ReadError
@@ -119,6 +119,8 @@ def _from_pil(image: Image.Image) -> Photo:
 def _from_file(path: PathLike) -> Photo:
     with reading(path), Path(path).open("rb", buffering=0) as file:
         kind = format_to_read(path, file.read(SIGNATURE_BYTES))
+        if kind == "ppm":
+            return _from_ppm(file, path)
         exif = _tiff_exif(file, path) if kind == "tiff" else None
         file.seek(0)
         try:
@@ -132,6 +134,18 @@ def _from_file(path: PathLike) -> Photo:
         except pyvips.Error as error:
             raise ReadError(f"{path} is cut off or damaged") from error
     return replace(photo, metadata={**photo.metadata, "exif-data": exif}) if exif else photo
+
+
+def _from_ppm(file: BinaryIO, path: PathLike) -> Photo:
+    """PGM and PPM, in which face data sets are published. The libvips wheels lack them."""
+    file.seek(0)
+    try:
+        image = PpmImagePlugin.PpmImageFile(file)
+        check_size(*image.size, path)
+        image.load()
+    except (OSError, ValueError, SyntaxError) as error:
+        raise ReadError(f"{path} is cut off or damaged") from error
+    return _from_pil(image)
 
 
 def _tiff_exif(file: BinaryIO, path: PathLike) -> bytes | None:

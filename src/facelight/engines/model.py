@@ -1,0 +1,130 @@
+"""An exported network as an engine. It answers with pixels, which become a gain map here."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, blur, scale, smoothstep, spread
+from facelight.engines.harmonic import HarmonicReading
+from facelight.engines.protocol import Maps
+from facelight.errors import ReadError
+from facelight.face.geometry import HEAD_BOX_CM, head_box
+from facelight.face.person import Person
+from facelight.lighting.light import Light
+from facelight.media.color import SRGB, luminance, srgb_to_linear
+from facelight.media.files import PathLike, reading
+from facelight.media.frames import Frame
+from facelight.threads import free_cores
+
+MODEL_VERSION = 1
+METADATA_KEY = "facelight"
+
+_ASKED_INTENSITY = 0.8  # within the trained range, and too dim to clip
+_RATIO_BLUR_CM = 0.45  # finer than this, the photo's detail is better than the network's
+_BLACK = 0.06  # of the face's mean; light is added to what is darker, since no gain would show it
+_LEAST_FORWARD = 0.2  # the paper's volume holds no light whose direction has a smaller z
+
+
+class Model:
+    """image: (1, 3, S, S), sRGB in [0, 1] and black off the person. light: (1, 7), the paper's."""
+
+    def __init__(self, path: PathLike) -> None:
+        import onnxruntime
+
+        with reading(path):
+            data = Path(path).read_bytes()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = free_cores(), 4
+        try:
+            self._session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            facts = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            if facts["version"] == MODEL_VERSION:
+                self.size: int = facts["config"]["size"]
+                self.knows_all_sides: bool = facts["config"]["lights"] == "all"
+        except Exception as error:  # ONNX Runtime's own share no other base
+            raise ReadError(
+                f"{path} is not a model from facelight export, or is damaged"
+            ) from error
+        if facts["version"] != MODEL_VERSION:
+            raise ReadError(f"{path} has version {facts['version']}; this reads {MODEL_VERSION}")
+
+    def __call__(self, person: Person) -> "ModelReading":
+        return ModelReading(self, person)
+
+    def relit(self, image: Floats, light: Light) -> Floats:
+        """(S, S), the linear luminance under a white light of intensity 1 from there."""
+        # The network has seen no light outside the paper's volume, a cube of a metre each way.
+        metres = min(light.distance, 1 / np.abs(light.direction).max())
+        asked = replace(light, color="white", intensity=_ASKED_INTENSITY, distance=max(metres, 0.4))
+        inputs = {"image": image, "light": np.array([asked.to_paper()], np.float32)}
+        (relit,) = self._session.run(None, inputs)
+        return luminance(cv2.merge(list(srgb_to_linear(relit[0])))) / _ASKED_INTENSITY
+
+
+def load_model(path: PathLike) -> Model:
+    """Kept between calls for as long as the file does not change."""
+    with reading(path):
+        stat = Path(path).stat()
+    return _load(path, stat.st_ino, stat.st_mtime_ns)
+
+
+@lru_cache(maxsize=2)
+def _load(path: PathLike, *_version: int) -> Model:
+    return Model(path)
+
+
+class ModelReading:
+    """The network shades the head. The harmonic engine gives ambient light and the body's."""
+
+    def __init__(self, model: Model, person: Person) -> None:
+        self._model, self._head, self._harmonic = model, person.head, HarmonicReading(person)
+        self.light = self._harmonic.light
+        self._frame = frame = Frame.over(head_box(person.head.pose), (model.size, model.size))
+        head, silhouette = person.head.frame, person.silhouette
+        cover = head.take(silhouette.cover, silhouette.frame, outside=0)
+        narrow = max(0.4 * frame.step / head.step, 0.3)
+        crop = frame.take(blur(scale(person.crop, cover), narrow), head, outside=0)
+        self._image = (SRGB.encode(crop) / np.float32(255)).transpose(2, 0, 1)[None].copy()
+
+        self._cover, self._sigma = (
+            frame.take(cover, head, outside=0),
+            _RATIO_BLUR_CM * model.size / HEAD_BOX_CM,
+        )
+        self._black = (
+            _BLACK * cv2.mean(luminance(person.crop), (person.fitted.cover > 0).view(np.uint8))[0]
+            + 1e-6
+        )
+        self._before = blur(luminance(crop), self._sigma) + np.float32(self._black)
+        inside = smoothstep(0.6, 1, blur(person.fitted.cover, 0.7 * person.head.pixels_per_cm))
+        tone = (person.crop * inside[..., None]).sum((0, 1)) + 1e-6
+        self._fill = cv2.transform(
+            inside, self._black * tone[:, None] / luminance(tone[None, None])
+        )
+
+    def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
+        shares = [self._share(light) for light in lights]
+        others = [
+            replace(light, intensity=light.intensity * (1 - share))
+            for light, share in zip(lights, shares, strict=True)
+            if share < 1
+        ]
+        base = self._harmonic.maps(others, ambient)
+        new = np.zeros_like(base.gain)
+        for light, share in zip(lights, shares, strict=True):
+            if share:
+                after = self._model.relit(self._image, light) * self._cover
+                ratio = blur(after, self._sigma) / self._before
+                ratio = self._head.frame.take(spread(ratio, self._cover, 0.5), self._frame)
+                new += cv2.transform(ratio, share * light.linear_rgb[:, None])
+        body = self._harmonic.body_gain(lights, ambient)
+        return Maps(base.gain + new, base.add + new * self._fill, body)
+
+    def _share(self, light: Light) -> float:
+        """How much of a light the network answers: none of one from behind, unless it saw such."""
+        forward = light.direction[2] + self._model.knows_all_sides * 2
+        return float(smoothstep(0, _LEAST_FORWARD, forward))

@@ -1,0 +1,1 @@
+"""Lighting normalisation for face recognition, and a matcher to measure it with."""

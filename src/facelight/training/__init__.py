@@ -1,0 +1,1 @@
+"""The light-embedding paper's network, its losses, its training and its export."""
