@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from facelight import __version__
-from facelight.cli import export, identify, inspect, normalize, relight, render, train
+from facelight.cli import evaluate, export, identify, inspect, normalize, relight, render, train
 from facelight.cli.output import complain
 from facelight.errors import FacelightError, SettingError
 
-_COMMANDS = (relight, inspect, normalize, identify, render, train, export)
+_COMMANDS = (relight, inspect, normalize, identify, evaluate, render, train, export)
 
 
 class _Parser(argparse.ArgumentParser):

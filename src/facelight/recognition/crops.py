@@ -12,6 +12,7 @@ from facelight.face.average import Pose, average_face, fit_average_face
 from facelight.face.landmarks import Face, faces_in, pick_faces
 from facelight.lighting.checks import check_names
 from facelight.lighting.harmonics import harmonic_basis
+from facelight.media.color import ColorSpace
 from facelight.media.frames import Frame, Pyramid
 from facelight.media.photo import Photo, to_codes
 
@@ -55,16 +56,24 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """srgb: (H, W, 3) uint8. linear: the same in linear light, with all of the source's depth."""
+    """codes: (H, W, 3), in `space`. fitted: the shape, where landmarks gave one."""
 
-    srgb: Pixels
-    linear: Floats
+    codes: Pixels
+    space: ColorSpace
     layout: Layout
     fitted: Shape | None = None
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.srgb.shape[1], self.srgb.shape[0]
+        return self.codes.shape[1], self.codes.shape[0]
+
+    @cached_property
+    def srgb(self) -> Pixels:
+        return self.space.to_srgb(self.codes)
+
+    @cached_property
+    def linear(self) -> Floats:
+        return self.space.to_linear_srgb(self.codes)
 
     @property
     def shape(self) -> Shape:
@@ -94,7 +103,7 @@ class Alignment:
         return cls(layout, frame, Shape(normals, fitted.skin))
 
     def crop(self, photo: Pyramid) -> Crop:
-        return Crop(photo.srgb(self.frame), photo.linear(self.frame), self.layout, self.shape)
+        return Crop(photo.codes(self.frame), photo.space, self.layout, self.shape)
 
 
 def layout_named(name: str | None, size: tuple[int, int] = (0, 1)) -> Layout:
@@ -113,8 +122,7 @@ def given_crop(photo: Photo, layout: str | None, name: str) -> Crop:
             f"{name} is {photo.size[0]} x {photo.size[1]} pixels; "
             f"an aligned crop has {least} to {most} a side"
         )
-    codes, space = to_codes(photo.pixels), photo.space
-    return Crop(space.to_srgb(codes), space.to_linear_srgb(codes), layout_named(layout, photo.size))
+    return Crop(to_codes(photo.pixels), photo.space, layout_named(layout, photo.size))
 
 
 def found_crop(photo: Photo, layout: str | None, face: int | None, name: str) -> Crop:

@@ -38,8 +38,8 @@ class Recipe:
     """The training. batch counts the samples of all processes together.
 
     epoch: samples between decays of the learning rate. repeat: every epoch has the same samples.
-    warmup: samples that come first, under white light and with no DSSIM, which then fades in over
-        as many again. Without it a short run settles on black, DSSIM's best guess at a colour.
+    warmup: samples that come first with no DSSIM, which then fades in over as many again.
+        Without it a short run settles on black, DSSIM's best guess at a colour.
     lights: `paper` aims only at lights in the paper's volume, `all` at every one.
     """
 
@@ -115,7 +115,7 @@ CONFIGS = {
     "small": Config(
         Shape(64, widths=(16, 24, 32, 32), blocks=(1, 1, 1, 1), light_widths=(8, 32, 128)),
         Recipe(
-            learning_rate=3e-3, epochs=15, epoch=320, warmup=1000, validation=64, features="none"
+            learning_rate=3e-3, epochs=15, epoch=320, warmup=2000, validation=64, features="none"
         ),
     ),
 }

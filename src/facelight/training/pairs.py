@@ -49,8 +49,7 @@ class Pairs(Dataset[Pair]):
         number = 1 + rng.integers(
             scene.paper_lights if recipe.lights == "paper" else len(scene.lights) - 1
         )
-        is_colored = recipe.colors and index >= recipe.warmup
-        color = PAPER_COLORS[rng.integers(len(PAPER_COLORS)) * is_colored]
+        color = PAPER_COLORS[rng.integers(len(PAPER_COLORS)) * recipe.colors]
         light = replace(
             scene.lights[number], intensity=rng.uniform(*PAPER_INTENSITIES), color=color
         )

@@ -127,7 +127,7 @@ def validate(
     network: Relighter, scenes: Sequence[Scene], config: Config
 ) -> tuple[dict[str, float], Tensor]:
     """MSE and DSSIM on fixed pairs, and a (3, H, W) picture: photos, results and truths."""
-    recipe = replace(config.recipe, seed=_VALIDATION_SEED, repeat=False, warmup=0)
+    recipe = replace(config.recipe, seed=_VALIDATION_SEED, repeat=False)
     pairs, device = Pairs(scenes, replace(config, recipe=recipe)), network.luminance.device
     was_training, errors, picture = network.training, [], None
     network.eval()

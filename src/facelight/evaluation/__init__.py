@@ -1,0 +1,1 @@
+"""Recognition and relighting, measured on real photos under known lights."""
