@@ -32,7 +32,7 @@ VARIANTS = {
 def score(args, name, seed):
     config = config_named("small").changed(BASE | VARIANTS[name] | {"seed": seed})
     run = args.runs / f"{name.replace(' ', '-')}-{seed}"
-    checkpoint = train(args.set, run, config, Machine())
+    checkpoint, _ = train(args.set, run, config, Machine())
     held_out = scenes_in(args.set, "val") + scenes_in(args.set, "test")
     figures, _ = validate(checkpoint.network(), held_out, config.changed(SCORING))
     if args.yale:

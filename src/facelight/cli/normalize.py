@@ -62,9 +62,8 @@ def run(args: argparse.Namespace) -> int:
             problems(error)
 
     in_parallel(work, paths)
-    print(
-        f"normalised {len(paths) - problems.count} of {len(paths)} photos into {printable(args.output)}"
-    )
+    done = len(paths) - problems.count
+    print(f"normalised {done} of {len(paths)} photos into {printable(args.output)}")
     return problems.status
 
 

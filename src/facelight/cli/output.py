@@ -14,7 +14,7 @@ def complain(problem: object) -> None:
 
 
 class Problems:
-    """Names each file that is passed over, so that the rest can go on and the exit still says so."""
+    """Names each file that is passed over, so that the rest go on and the exit still says so."""
 
     def __init__(self) -> None:
         self._said: list[str] = []

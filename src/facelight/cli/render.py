@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with options.needing("train"):
+    with options.needing("render"):
         from facelight.renders import SetSettings
         from facelight.stage.blender import find_blender
         from facelight.stage.render import plan, render_set

@@ -62,10 +62,11 @@ def run(args: argparse.Namespace) -> None:
         raise SettingError(f"--set takes NAME=VALUE, got {wrong[0]!r}")
     config = config.changed(unique(text.replace(" ", "").partition("=")[::2] for text in args.set))
     machine = Machine(args.minutes, args.precision, args.workers, args.cpu)
-    state = train(args.renders, args.output, config, machine)
+    state, processes = train(args.renders, args.output, config, machine)
     if os.environ.get("RANK", "0") == "0":
         where = printable(args.output / FILE_NAME)
-        print(f"{state.step} steps in {state.seconds / 60:.1f} minutes; the checkpoint is {where}")
+        took = f"{state.step} steps in {state.seconds / 60:.1f} minutes"
+        print(f"{took}{f' on {processes} processes' * (processes > 1)}; the checkpoint is {where}")
 
 
 def _minutes(text: str) -> float:

@@ -70,11 +70,11 @@ def load_model(path: PathLike) -> Model:
     """Kept between calls for as long as the file does not change."""
     with reading(path):
         stat = Path(path).stat()
-    return _load(path, stat.st_ino, stat.st_mtime_ns)
+    return _load(Path(path), stat.st_ino, stat.st_mtime_ns)
 
 
 @lru_cache(maxsize=2)
-def _load(path: PathLike, *_version: int) -> Model:
+def _load(path: Path, *_version: int) -> Model:
     return Model(path)
 
 

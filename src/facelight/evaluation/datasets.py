@@ -70,7 +70,9 @@ def read_dataset(folder: Path) -> tuple[str, list[Sitting]]:
         for sitting, shot in filter(None, map(parse, paths)):
             shots[sitting].append(shot)
         if shots:
-            return name, [replace(sitting, shots=_with_frontal(own)) for sitting, own in shots.items()]
+            return name, [
+                replace(sitting, shots=_with_frontal(own)) for sitting, own in shots.items()
+            ]
     raise ReadError(f"{folder} has no files named as those of {', '.join(_READERS)} are")
 
 

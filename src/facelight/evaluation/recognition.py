@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from facelight.arrays import Floats, Pixels
 from facelight.errors import FacelightError, ReadError
 from facelight.evaluation.datasets import Shot, Sitting, read_dataset
 from facelight.evaluation.results import WORST_CASES, Example, Results
@@ -111,7 +112,7 @@ def _of_one_size(faces: list[_Face], report: Callable[[FacelightError], None]) -
     return [face for face in faces if face.stored.size == usual]
 
 
-def _scores(matcher: Matcher, probes: list[_Face], gallery: list[_Face]) -> np.ndarray:
+def _scores(matcher: Matcher, probes: list[_Face], gallery: list[_Face]) -> Floats:
     like = gallery[0].stored
     asked = in_parallel(lambda face: matcher.template(face.crop, like.size, enrol=False), probes)
     known = in_parallel(lambda face: matcher.template(face.crop, like.size, enrol=True), gallery)
@@ -120,7 +121,7 @@ def _scores(matcher: Matcher, probes: list[_Face], gallery: list[_Face]) -> np.n
 
 def _example(method: str, probe: _Face, own: _Face, rival: _Face, margin: float) -> Example:
     shown = MATCHERS[method].method.replace(SUBSPACE, "uniform")
-    pictures = {}
+    pictures: dict[str, Pixels] = {}
     for label, face in (("probe", probe), (f"{own.person} (right)", own), (rival.person, rival)):
         pictures |= {
             label: face.crop.srgb,

@@ -27,7 +27,8 @@ figure img { height: 150px; display: block }
 def write_report(results: Results, path: Path) -> None:
     head, *body = results.table()
     parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(results.title)}</title>',
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        f"<title>{escape(results.title)}</title>",
         f"<style>{_STYLE}</style><h1>{escape(results.title)}</h1><table>",
         _row("th", head),
         *(_row("td", row) for row in body),
@@ -39,7 +40,7 @@ def write_report(results: Results, path: Path) -> None:
     for example in results.worst:
         parts.append(f"<p>{escape(example.caption)}</p>")
         parts += [
-            f"<figure>{_image(_png(pixels), label)}<figcaption>{escape(label)}</figcaption></figure>"
+            f"<figure>{_image(_png(pixels), label)}{escape(label)}</figure>"
             for label, pixels in example.pictures.items()
         ]
     write_atomically(path, "\n".join(parts).encode(errors="replace"))

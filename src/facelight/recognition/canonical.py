@@ -17,7 +17,7 @@ _SAMPLES = 2000
 _STIFFNESS = 0.001
 _LEAST_IRRADIANCE = 0.1  # of the face's mean: the ratio image divides by no less
 _DARK = 0.2  # and below this a pixel is an outlier
-_DOMINANT = 1.0  # L_00 squared over the first order's energy; a point light has 1/3
+_DOMINANT = 3.0  # L_00 squared over the first order's energy; a bare point light fits to 0.3 to 1.5
 _SATURATED = 250
 
 

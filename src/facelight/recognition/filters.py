@@ -30,7 +30,7 @@ def detail(crop: Crop) -> Floats:
     half = 0.5 / _zoom(crop)
     size = [max(round(side * half), 8) for side in crop.size]
     seen = cv2.resize(luminance(crop.linear), size, interpolation=cv2.INTER_AREA)
-    seen += np.float32(_BLACK * seen.mean() + 1e-6)
+    seen = seen + np.float32(_BLACK * seen.mean() + 1e-6)
 
     def band(fine: float, coarse: float) -> Floats:
         log = np.log(blur(seen, fine / 2))

@@ -115,6 +115,10 @@ class Gallery:
             if abs(entry.size[0] * height / (entry.size[1] * width) - 1) <= _SAME_SHAPE:
                 kept.append(entry)
             else:
-                sizes = f"{entry.size[0]} x {entry.size[1]} pixels, unlike the gallery's {width} x {height}"
-                self._report(ReadError(f"{entry.path} is {sizes}; crops must be of one shape"))
+                self._report(
+                    ReadError(
+                        f"{entry.path} is {entry.size[0]} x {entry.size[1]} pixels and the "
+                        f"gallery's crops are {width} x {height}; all must have one shape"
+                    )
+                )
         return kept

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -139,10 +139,8 @@ class Blender:
         """What went wrong, if anything."""
         assert self._process.stdin and self._process.stdout
         said: deque[str] = deque(maxlen=2)
-        try:
+        with suppress(BrokenPipeError):  # its last words, read below, say why
             print(json.dumps({"do": action, **arguments}), file=self._process.stdin, flush=True)
-        except BrokenPipeError:
-            pass  # its last words, read below, say why
         for line in self._process.stdout:
             if line.startswith(_REPLY):
                 return json.loads(line.removeprefix(_REPLY))
@@ -169,3 +167,5 @@ def running(command: list[str], threads: int) -> Iterator[Blender]:
             yield blender
         finally:
             process.kill()
+            with suppress(BrokenPipeError):
+                process.communicate()

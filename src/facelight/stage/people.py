@@ -148,6 +148,11 @@ def _onto_average(blender: Blender, model: Model) -> Model | None:
     size, average = _PREVIEW[0], average_face().landmarks
     columns, rows = np.rint(faces[0].landmarks[:, :2]).astype(int).clip(0, size - 1).T
     points, cm = view.points[rows, columns], _PREVIEW_CM / size
+    # An open scan shows a hollow face from behind.
+    seen = view.matte[rows, columns] > 0.5
+    depths = points[seen, 2], (average @ pose.rotation[2])[seen]
+    if seen.mean() < 0.5 or np.cov(*depths)[0, 1] <= 0:
+        return None
     scale = pose.scale * cm
     centre = np.append((pose.centre - (size - 1) / 2) * (cm, -cm), 0)
     centre[2] = np.median(points[:, 2] - scale * average @ pose.rotation[2])

@@ -89,8 +89,8 @@ def glasses(landmarks: Floats, rng: np.random.Generator) -> Props:
     paths = [np.linspace((-0.8, y + 0.6, z), (0.8, y + 0.6, z), 24)]
     for sign in (-1, 1):
         paths.append(ring + np.array([sign * x, y, z]))
-        corners = np.array([(x + width, y + 0.6, z), (7.6, y + 0.6, z - 1.2), (8.2, y + 0.3, -1)])
-        arm = np.vstack([np.linspace(*corners[:2], 4)[:-1], np.linspace(*corners[1:], 21)])
+        rim, hinge, ear = (x + width, y + 0.6, z), (7.6, y + 0.6, z - 1.2), (8.2, y + 0.3, -1)
+        arm = np.vstack([np.linspace(rim, hinge, 4)[:-1], np.linspace(hinge, ear, 21)])
         paths.append(arm * (sign, 1, 1))
     spine = np.stack(paths)
     along = np.gradient(spine, axis=1)

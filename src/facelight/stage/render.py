@@ -3,7 +3,6 @@
 import hashlib
 import re
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -76,16 +75,16 @@ def render_set(
     """Render what is missing. A model that cannot be used is reported, and the rest go on."""
     total = sum(len(sitting.scenes) for sitting in sittings)
     missing = (replace(s, scenes=tuple(p for p in s.scenes if not p.exists())) for s in sittings)
-    waiting = deque(sitting for sitting in missing if sitting.scenes)
+    waiting = [sitting for sitting in missing if sitting.scenes]
     done = total - sum(len(sitting.scenes) for sitting in waiting)
-    jobs, stop = min(jobs or usable_cores(), len(waiting)), threading.Event()
+    jobs, stop, queue = min(jobs or usable_cores(), len(waiting)), threading.Event(), iter(waiting)
     if not jobs:
         return
 
     def work() -> None:
         try:
             with running(command, max(usable_cores() // jobs, 1)) as blender:
-                for sitting in iter(lambda: waiting.popleft() if waiting else None, None):
+                for sitting in queue:
                     sit(blender, sitting)
         except BaseException:
             stop.set()
@@ -99,7 +98,7 @@ def render_set(
         except (NoFaceError, ReadError) as error:
             with bar.external_write_mode():
                 passed_over(sitting.name, error)
-            bar.total -= len(sitting.scenes)
+            bar.total = (bar.total or 0) - len(sitting.scenes)
             return
         for path in sitting.scenes:
             if not stop.is_set():

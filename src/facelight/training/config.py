@@ -37,7 +37,8 @@ class Shape:
 class Recipe:
     """The training. batch counts the samples of all processes together.
 
-    epoch: samples between decays of the learning rate. repeat: every epoch has the same samples.
+    epoch: samples between decays of the learning rate.
+    pairs: how many different ones there are; 0 makes each anew.
     warmup: samples that come first with no DSSIM, which then fades in over as many again.
         Without it a short run settles on black, DSSIM's best guess at a colour.
     lights: `paper` aims only at lights in the paper's volume, `all` at every one.
@@ -49,7 +50,7 @@ class Recipe:
     batch: int = 8
     epochs: int = 30
     epoch: int = 21_000
-    repeat: bool = False
+    pairs: int = 0
     warmup: int = 0
     validation: int = 3000
     light_loss: str = "cosine"
@@ -66,7 +67,7 @@ class Recipe:
         _require(2 <= self.batch <= self.epoch, "batch is at least 2, and at most an epoch")
         _require(self.epochs > 0, "epochs is at least 1")
         _require(
-            all(x >= 0 for x in (self.l2, self.warmup, self.validation, self.seed)),
+            all(x >= 0 for x in (self.l2, self.pairs, self.warmup, self.validation, self.seed)),
             "nothing is negative",
         )
 

@@ -22,7 +22,7 @@ def _doubled(features: Tensor) -> Tensor:
 
 
 class Residual(nn.Module):
-    """ResNet's basic block. It starts as the identity, so a deep stack learns from the first step."""
+    """ResNet's basic block. It starts as the identity, so a deep stack learns at once."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

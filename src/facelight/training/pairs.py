@@ -44,11 +44,10 @@ class Pairs(Dataset[Pair]):
 
     def __getitem__(self, index: int) -> Pair:
         recipe = self._recipe
-        rng = np.random.default_rng([recipe.seed, index % recipe.epoch if recipe.repeat else index])
-        scene = self._scenes[rng.integers(len(self._scenes))]
-        number = 1 + rng.integers(
-            scene.paper_lights if recipe.lights == "paper" else len(scene.lights) - 1
-        )
+        rng = np.random.default_rng([recipe.seed, index % recipe.pairs if recipe.pairs else index])
+        scene = self._scenes[int(rng.integers(len(self._scenes)))]
+        choices = scene.paper_lights if recipe.lights == "paper" else len(scene.lights) - 1
+        number = 1 + int(rng.integers(choices))
         color = PAPER_COLORS[rng.integers(len(PAPER_COLORS)) * recipe.colors]
         light = replace(
             scene.lights[number], intensity=rng.uniform(*PAPER_INTENSITIES), color=color
@@ -94,7 +93,7 @@ def _pair(
 
     in_front = [n for n, lamp in enumerate(scene.lights) if lamp.direction[2] > 0.2]
     key = frontal if rng.random() < 0.25 else scene[f"light_{rng.choice(in_front)}"]
-    photo = key + sky * (cast(0.1) * np.float32(np.exp(rng.uniform(*np.log(_SKY)))))
+    photo: Floats = key + sky * (cast(0.1) * np.float32(np.exp(rng.uniform(*np.log(_SKY)))))
     if rng.random() < 0.4:
         photo += scene[f"light_{rng.integers(len(scene.lights))}"] * (cast(0.2) * rng.random())
     # Exposure is relative to the photo, and white is the photo's own colour.

@@ -38,8 +38,11 @@ class Machine:
     cpu: bool = False
 
 
-def train(renders: Path, run: Path, config: Config, machine: Machine) -> Checkpoint:
-    """Train until the recipe or the time ends, going on from the checkpoint in `run` if any."""
+def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[Checkpoint, int]:
+    """Train until the recipe or the time ends, going on from the checkpoint in `run` if any.
+
+    Returns the last checkpoint, and the number of processes that shared the work.
+    """
     scenes, held_out = scenes_in(renders, "train"), scenes_in(renders, "val")
     if not scenes:
         raise ReadError(f"{renders} has no scenes to train on")
@@ -57,7 +60,14 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> Checkpo
     )
     network = state.network().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     adam = torch.optim.Adam(network.parameters(), weight_decay=recipe.l2, fused=True)
-    adam.load_state_dict({**adam.state_dict(), "state": state.optimizer})
+    for number, parameter in enumerate(network.parameters() if state.optimizer else ()):
+        # The fused step reads its moments in the parameter's own memory order.
+        adam.state[parameter] = {
+            name: torch.empty_like(parameter).copy_(value)
+            if value.ndim
+            else value.to(parameter.device)
+            for name, value in state.optimizer[number].items()
+        }
     model, optimizer = accelerator.prepare(network, adam)
 
     epoch_steps = recipe.epoch // recipe.batch
@@ -119,7 +129,7 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> Checkpo
         board.close()
     accelerator.wait_for_everyone()
     accelerator.end_training()
-    return state
+    return state, processes
 
 
 @torch.no_grad()
@@ -127,7 +137,7 @@ def validate(
     network: Relighter, scenes: Sequence[Scene], config: Config
 ) -> tuple[dict[str, float], Tensor]:
     """MSE and DSSIM on fixed pairs, and a (3, H, W) picture: photos, results and truths."""
-    recipe = replace(config.recipe, seed=_VALIDATION_SEED, repeat=False)
+    recipe = replace(config.recipe, seed=_VALIDATION_SEED, pairs=0)
     pairs, device = Pairs(scenes, replace(config, recipe=recipe)), network.luminance.device
     was_training, errors, picture = network.training, [], None
     network.eval()
