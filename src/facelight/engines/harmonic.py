@@ -52,8 +52,8 @@ class HarmonicReading:
         self._colors = np.column_stack([np.ones(3), color**1.5, 1 / np.maximum(color, 0.4)])
 
     def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
-        head, cm = self._head, self._head.pixels_per_cm
-        new = np.full_like(head.normals, ambient)
+        head, body, cm = self._head, self._body, self._head.pixels_per_cm
+        new, new_body = np.full_like(head.normals, ambient), np.full_like(body.normals, ambient)
         for light in lights:
             seen = 1 - _SHADOW_DENSITY * (1 - cast_shadow(head.depth, cm, light))
             lit = diffuse(head.normals, head.points, light) * seen
@@ -63,15 +63,9 @@ class HarmonicReading:
             sheen = highlight(head.normals, light) * (3 * lit).clip(0, 1) * self._sheen
             terms = cv2.merge([lit, bounced + scattered, sheen])
             new += cv2.transform(terms, self._colors * light.linear_rgb[:, None])
-        return Maps(new * self._inverse, new * self._fill, self.body_gain(lights, ambient))
-
-    def body_gain(self, lights: Sequence[Light], ambient: float) -> Floats:
-        body = self._body
-        new = np.full_like(body.normals, ambient)
-        for light in lights:
-            lit = diffuse(body.normals, body.points, light) + self._rim(body, light)
-            new += cv2.transform(lit, light.linear_rgb[:, None])
-        return scale(new, self._body_inverse)
+            on_body = diffuse(body.normals, body.points, light) + self._rim(body, light)
+            new_body += cv2.transform(on_body, light.linear_rgb[:, None])
+        return Maps(new * self._inverse, new * self._fill, scale(new_body, self._body_inverse))
 
     def _rim(self, surface: Surface, light: Light) -> Floats | float:
         if light.direction[2] >= 0:

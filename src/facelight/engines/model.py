@@ -9,14 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, blur, scale, smoothstep, spread
+from facelight.arrays import Floats, blur, mix, scale, smoothstep, spread
 from facelight.engines.harmonic import HarmonicReading
 from facelight.engines.protocol import Maps
 from facelight.errors import ReadError
-from facelight.face.geometry import HEAD_BOX_CM, head_box
+from facelight.face.geometry import head_box
 from facelight.face.person import Person
 from facelight.lighting.light import Light
-from facelight.media.color import SRGB, luminance, srgb_to_linear
+from facelight.media.color import LUMINANCE, SRGB, luminance, srgb_to_linear
 from facelight.media.files import PathLike, reading
 from facelight.media.frames import Frame
 from facelight.threads import free_cores
@@ -27,6 +27,7 @@ METADATA_KEY = "facelight"
 _ASKED_INTENSITY = 0.8  # within the trained range, and too dim to clip
 _RATIO_BLUR_CM = 0.45  # finer than this, the photo's detail is better than the network's
 _BLACK = 0.06  # of the face's mean; light is added to what is darker, since no gain would show it
+_FADE_SHARE = 0.1  # of the network's view, over which it gives way to the harmonic engine
 _LEAST_FORWARD = 0.2  # the paper's volume holds no light whose direction has a smaller z
 
 
@@ -45,6 +46,7 @@ class Model:
             facts = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             if facts["version"] == MODEL_VERSION:
                 self.size: int = facts["config"]["size"]
+                self.span: float = facts["config"]["span"]
                 self.knows_all_sides: bool = facts["config"]["lights"] == "all"
         except Exception as error:  # ONNX Runtime's own share no other base
             raise ReadError(
@@ -79,50 +81,46 @@ def _load(path: Path, *_version: int) -> Model:
 
 
 class ModelReading:
-    """The network shades the head. The harmonic engine gives ambient light and the body's."""
+    """The network shades what it sees. The harmonic engine gives ambient light, and the rest."""
 
     def __init__(self, model: Model, person: Person) -> None:
-        self._model, self._head, self._harmonic = model, person.head, HarmonicReading(person)
+        self._model, self._harmonic = model, HarmonicReading(person)
         self.light = self._harmonic.light
-        self._frame = frame = Frame.over(head_box(person.head.pose), (model.size, model.size))
-        head, silhouette = person.head.frame, person.silhouette
+        pose, silhouette = person.head.pose, person.silhouette
+        box = head_box(pose, model.span)
+        self._head = head = person.head.frame
+        self._frame = frame = Frame.over(box, (model.size, model.size))
+        self._seen = head.fade(box, _FADE_SHARE * box.width)
+
         cover = head.take(silhouette.cover, silhouette.frame, outside=0)
         narrow = max(0.4 * frame.step / head.step, 0.3)
         crop = frame.take(blur(scale(person.crop, cover), narrow), head, outside=0)
         self._image = (SRGB.encode(crop) / np.float32(255)).transpose(2, 0, 1)[None].copy()
+        self._cover = frame.take(cover, head, outside=0)
 
-        self._cover, self._sigma = (
-            frame.take(cover, head, outside=0),
-            _RATIO_BLUR_CM * model.size / HEAD_BOX_CM,
-        )
-        self._black = (
-            _BLACK * cv2.mean(luminance(person.crop), (person.fitted.cover > 0).view(np.uint8))[0]
-            + 1e-6
-        )
-        self._before = blur(luminance(crop), self._sigma) + np.float32(self._black)
+        tone = np.array(cv2.mean(person.crop, (person.fitted.cover > 0).view(np.uint8))[:3]) + 1e-5
+        self._sigma = _RATIO_BLUR_CM * model.size / model.span
+        self._before = blur(luminance(crop), self._sigma) + np.float32(_BLACK * tone @ LUMINANCE)
         inside = smoothstep(0.6, 1, blur(person.fitted.cover, 0.7 * person.head.pixels_per_cm))
-        tone = (person.crop * inside[..., None]).sum((0, 1)) + 1e-6
-        self._fill = cv2.transform(
-            inside, self._black * tone[:, None] / luminance(tone[None, None])
-        )
+        self._fill = cv2.transform(inside, _BLACK * tone[:, None])
 
     def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
-        shares = [self._share(light) for light in lights]
-        others = [
-            replace(light, intensity=light.intensity * (1 - share))
-            for light, share in zip(lights, shares, strict=True)
-            if share < 1
-        ]
-        base = self._harmonic.maps(others, ambient)
-        new = np.zeros_like(base.gain)
-        for light, share in zip(lights, shares, strict=True):
-            if share:
-                after = self._model.relit(self._image, light) * self._cover
-                ratio = blur(after, self._sigma) / self._before
-                ratio = self._head.frame.take(spread(ratio, self._cover, 0.5), self._frame)
-                new += cv2.transform(ratio, share * light.linear_rgb[:, None])
-        body = self._harmonic.body_gain(lights, ambient)
-        return Maps(base.gain + new, base.add + new * self._fill, body)
+        even = self._harmonic.maps([], ambient)
+        gain, add, body_gain = even.gain, even.add, even.body_gain
+        for light in lights:
+            plain = self._harmonic.maps([light], 0)
+            lit, filled = plain.gain, plain.add
+            if share := self._share(light):
+                new = cv2.transform(self._ratio(light), light.linear_rgb[:, None])
+                lit = mix(lit, new, share * self._seen)
+                filled = mix(filled, new * self._fill, share * self._seen)
+            gain, add, body_gain = gain + lit, add + filled, body_gain + plain.body_gain
+        return Maps(gain, add, body_gain)
+
+    def _ratio(self, light: Light) -> Floats:
+        """(H, W) on the head frame: the network's picture over the photo."""
+        after = blur(self._model.relit(self._image, light) * self._cover, self._sigma)
+        return self._head.take(spread(after / self._before, self._cover, 0.5), self._frame)
 
     def _share(self, light: Light) -> float:
         """How much of a light the network answers: none of one from behind, unless it saw such."""

@@ -14,7 +14,7 @@ HEAD_BOX_CM = 38.0  # the side of the square that engines see
 HEAD_DROP_CM = 3.0  # from the middle of the skull down to that square's centre
 AIM_CM = 9.0  # and forward to where lights are aimed
 
-_HEAD_CORNERS_CM = np.array([(-0.5, -0.5), (0.5, 0.5)]) * HEAD_BOX_CM
+_FACE_BOX_CM = 22.0  # a square that holds the face alone is centred on the skull
 _HEAD_PIXELS_PER_CM = (2.4, 10.0)
 _BODY_CELL_CM = 1.4
 _MOST_BODY_CELLS = 256
@@ -50,10 +50,15 @@ class Surface:
         return points
 
 
-def head_box(pose: Pose) -> Box:
-    """Head and shoulders, whether or not the photo holds all of them."""
-    down = pose.rotation[:2, 1] * [-1, 1]
-    return Box.around(pose.centre + (_HEAD_CORNERS_CM + HEAD_DROP_CM * down) * pose.scale)
+def drop_cm(side_cm: float) -> float:
+    """From the middle of the skull down to the centre of a square that wide about the head."""
+    return HEAD_DROP_CM * (side_cm - _FACE_BOX_CM) / (HEAD_BOX_CM - _FACE_BOX_CM)
+
+
+def head_box(pose: Pose, side_cm: float = HEAD_BOX_CM) -> Box:
+    """Head and shoulders, or less, whether or not the photo holds all of them."""
+    centre = drop_cm(side_cm) * pose.rotation[:2, 1] * [-1, 1]
+    return Box.around(pose.centre + (centre + np.array([[-0.5], [0.5]]) * side_cm) * pose.scale)
 
 
 def head_frame(pose: Pose, photo: Box) -> Frame:

@@ -18,6 +18,7 @@ _NETWORK = Network("selfie_segmentation", 256)
 _BODY = np.array([(-4.0, -3.0), (4.0, 10.0)])
 _BUST = np.array([(-2.0, -1.6), (2.0, 2.4)])
 _CLOSE_ENOUGH = 6.0  # face heights; in a wider view the bust gets a second, closer one
+_MOST_DOUBT = 0.12  # unsure pixels, as a share of the person's, past which the model looks twice
 _MOST_CELLS = 768
 
 _HEAD_CLAIM = 0.75  # face heights by which a head outbids a body behind it
@@ -98,7 +99,11 @@ def _window(face: Face, corners: Floats) -> Box:
 
 def _segment(photo: Pyramid, face: Face, box: Box, onto: Frame) -> Floats:
     view, turns = Frame.over(box, (_NETWORK.size, _NETWORK.size)), _quarter_turns(face)
-    (cover,) = _NETWORK(np.rot90(photo.srgb(view), turns))
+    upright = np.rot90(photo.srgb(view), turns)
+    (cover,) = _NETWORK(upright)
+    if np.count_nonzero(abs(cover - 0.5) < 0.3) > _MOST_DOUBT * np.count_nonzero(cover > 0.5):
+        # Among clutter, and in grey photos, the model errs, and errs elsewhere in a mirror.
+        cover = np.minimum(cover, _NETWORK(upright[:, ::-1])[0][:, ::-1])
     return onto.take(np.ascontiguousarray(np.rot90(cover[..., 0], -turns)), view)
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from facelight.errors import SettingError
+from facelight.face.geometry import HEAD_BOX_CM
 from facelight.lighting.checks import check_names
 
 
@@ -12,10 +13,12 @@ from facelight.lighting.checks import check_names
 class Shape:
     """The network. widths and blocks: the encoder's four stages, which the decoder mirrors.
 
+    span: the cm that the picture covers. A small network learns faster on the face alone.
     embedding: `sinusoidal` (eq. 1) of the 7-tuple times `embedding_scale`, or `harmonic`.
     """
 
     size: int = 512
+    span: float = HEAD_BOX_CM
     widths: tuple[int, ...] = (16, 32, 64, 128)
     blocks: tuple[int, ...] = (3, 4, 6, 3)
     light_widths: tuple[int, ...] = (32, 128, 512)
@@ -26,6 +29,7 @@ class Shape:
     def __post_init__(self) -> None:
         check_names([self.embedding], ["sinusoidal", "harmonic"], "embedding")
         _require(self.size % 32 == 0 and 64 <= self.size <= 2048, "size is 64, 96, 128 ... 2048")
+        _require(20 <= self.span <= HEAD_BOX_CM, f"span is 20 to {HEAD_BOX_CM:g}")
         _require(len(self.blocks) == 4 and min(self.blocks) > 0, "blocks is four counts")
         for name, count in (("widths", 4), ("light_widths", 3)):
             widths = getattr(self, name)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from facelight.arrays import Floats, scale
-from facelight.face.geometry import HEAD_BOX_CM
+from facelight.face.geometry import HEAD_DROP_CM, drop_cm
 from facelight.lighting.light import Light
 from facelight.lighting.look import DEFAULT_AMBIENT
 from facelight.media.color import SRGB, luminance
@@ -41,6 +41,7 @@ class Pairs(Dataset[Pair]):
 
     def __init__(self, scenes: Sequence[Scene], config: Config) -> None:
         self._scenes, self._size, self._recipe = scenes, config.shape.size, config.recipe
+        self._span = config.shape.span
 
     def __getitem__(self, index: int) -> Pair:
         recipe = self._recipe
@@ -72,9 +73,10 @@ class Pairs(Dataset[Pair]):
 
     def _view(self, side: int, is_mirrored: bool, rng: np.random.Generator) -> Floats:
         """(2, 3), from the pair's pixels to the scene's: the engines' crop, give or take."""
-        span = side * HEAD_BOX_CM / WIDTH_CM * rng.uniform(0.92, 1.08)
+        span = side * self._span / WIDTH_CM * rng.uniform(0.92, 1.08)
         steps = np.array([-1 if is_mirrored else 1, 1]) * span / self._size
         centre = (side - 1) / 2 + 0.015 * side * rng.normal(size=2)
+        centre[1] -= (HEAD_DROP_CM - drop_cm(self._span)) * side / WIDTH_CM
         return np.column_stack([np.diag(steps), centre - steps * (self._size - 1) / 2])
 
 
