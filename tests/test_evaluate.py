@@ -117,7 +117,7 @@ def test_whole_frames_are_cut_where_the_frontal_one_has_its_face(tmp_path, astro
 @pytest.mark.parametrize(
     "text",
     [
-        "source,target,azimuth,elevation\na.png,b/c.png,-45.5,30\n",
+        "source,target,azimuth,elevation,remarks\na.png,b/c.png,-45.5,30,too dark\n",
         '\ufeffSource, Target, Light\r\na.png, b\\c.png, "azimuth=-45.5,elevation=30"\r\n,,\r\n',
         "Pairs;;;;\n\nsource;target;elevation;azimuth;\na.png;b/c.png;30;-45,5;\n",
         "source\ttarget\tlight\na.png\tb/c.png\tazimuth=-45.5,elevation=30",

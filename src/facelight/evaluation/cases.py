@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ _ROOM = 0.04  # ambient light, beside a flash in a dark room
 _SIDE_AZIMUTHS = (50, 45)  # Yale's and Multi-PIE's
 _FAR_FROM_SOURCE = 0.7  # radians
 _LIGHT_COLUMNS = ["light", "colour", *(field.name for field in fields(Light))]
+_COLUMNS = ["source", "target", "mask", "task", "ambient", *_LIGHT_COLUMNS]
 
 
 @dataclass(frozen=True)
@@ -107,10 +109,9 @@ def _from_csv(path: Path) -> list[Case]:
         [],
     )
     try:
+        # Other columns are the user's own notes, unless they look like a slip.
         check_names(
-            filter(None, names),
-            ["source", "target", "mask", "task", "ambient", *_LIGHT_COLUMNS],
-            "column",
+            [n for n in names if get_close_matches(n, _COLUMNS, cutoff=0.8)], _COLUMNS, "column"
         )
         for row in rows:
             cells = [cell.strip() for cell in row]
