@@ -85,7 +85,7 @@ def test_help_loads_no_model_or_runtime():
 
 def test_relighting_is_silent_and_needs_no_extra(photo):
     loaded = loaded_by("import facelight; facelight.relight('in.png').save('out.jpg')")
-    assert not loaded & {"torch", "bpy", "scipy", "skimage", "matplotlib"}
+    assert not loaded & {"torch", "bpy", "scipy", "skimage", "matplotlib", "onnxruntime"}
 
 
 @pytest.mark.parametrize(

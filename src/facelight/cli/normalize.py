@@ -50,18 +50,21 @@ def run(args: argparse.Namespace) -> int:
     make_folder(args.output)
     problems, taken = Problems(), set(paths)
 
-    def work(path: Path) -> None:
+    def work(path: Path) -> str | None:
         name = path.relative_to(args.source)
         as_png = name.with_name(f"{name.name}.png")
+        is_writable = suffix_of(path) in SUFFIXES
+        if not is_writable and args.source / as_png in taken:
+            return f"{path} would be written over the result of {as_png.name}"
         try:
-            if suffix_of(path) not in SUFFIXES and args.source / as_png in taken:
-                raise SettingError(f"{path} would be written over the result of {as_png.name}")
-            output = args.output / (name if suffix_of(path) in SUFFIXES else as_png)
+            output = args.output / (name if is_writable else as_png)
             _normalize(args, path, output, args.outliers and args.outliers / as_png, nested=True)
         except FacelightError as error:
-            problems(error)
+            return str(error)
+        return None
 
-    in_parallel(work, paths)
+    for problem in filter(None, in_parallel(work, paths)):
+        problems(problem)
     done = len(paths) - problems.count
     print(f"normalised {done} of {len(paths)} photos into {printable(args.output)}")
     return problems.status

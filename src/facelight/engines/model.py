@@ -1,10 +1,12 @@
 """An exported network as an engine. It answers with pixels, which become a gain map here."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,18 +33,25 @@ _FADE_SHARE = 0.1  # of the network's view, over which it gives way to the harmo
 _LEAST_FORWARD = 0.2  # the paper's volume holds no light whose direction has a smaller z
 
 
+def onnx_session(model: bytes) -> Any:
+    # ONNX Runtime reports its use to Microsoft unless it is told not to before it starts.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = free_cores(), 4
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class Model:
     """image: (1, 3, S, S), sRGB in [0, 1] and black off the person. light: (1, 7), the paper's."""
 
     def __init__(self, path: PathLike) -> None:
-        import onnxruntime
-
         with reading(path):
             data = Path(path).read_bytes()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = free_cores(), 4
         try:
-            self._session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            self._session = onnx_session(data)
             facts = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             if facts["version"] == MODEL_VERSION:
                 self.size: int = facts["config"]["size"]

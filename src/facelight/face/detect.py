@@ -12,6 +12,7 @@ from facelight.media.frames import Box, Frame, Pyramid
 from facelight.threads import in_parallel
 
 _MIN_SCORE = 0.35
+_MIN_TURNED_SCORE = 0.73  # so many views would otherwise find a face in a cheek and an ear
 _SMALLEST_FACE = 45  # photo pixels
 _SMALLEST_SHARE = 1 / 90  # of the longer side: that many pixels at 12 MP, and no more work beyond
 _SMALLEST_SEEN = 1 / 15  # of a view's side
@@ -51,12 +52,14 @@ class _Detector:
         found = []
         while len(left):
             # Neighbouring anchors answer for the same face, and their mean is steadier than one.
-            points = offsets[left, :8].reshape(-1, 4, 2).astype(float)  # centre, size, two eyes
-            points[:, [0, 2, 3]] += self._anchors[left, None]
+            points = offsets[left, :12].reshape(-1, 6, 2).astype(float)
+            points[:, [0, 2, 3, 4, 5]] += self._anchors[left, None]
             best = scores[left].argmax()
             same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= 0.35 * abs(points[best, 1, 0])
-            middle, size, eye, other_eye = np.average(points[same], 0, scores[left][same])
-            across, down = other_eye - eye
+            middle, size, eye, other_eye, _, mouth = np.average(points[same], 0, scores[left][same])
+            # In profile the eyes' line is short and says nothing, and the upright one decides.
+            right, lower = mouth - (eye + other_eye) / 2
+            across, down = other_eye - eye + np.array([lower, -right])
             roll, score = turn + math.atan2(down, across), float(scores[left][best])
             found.append(
                 Detection(frame.frame_to_photo(middle), size.max() * frame.step, roll, score)
@@ -78,7 +81,8 @@ def searches(photo: Pyramid) -> Iterator[list[Detection]]:
     yield far([(centre, side, 0) for centre, side in _views(photo.box)])
     centre, side = next(_views(photo.box))
     yield _NEAR(photo, centre, side, 0) + _NEAR(photo, centre, 1.8 * side, 0)  # fills the frame
-    yield far([(centre, 1.1 * side, turn) for turn in np.radians([60, -60, 120, -120, 180])])
+    turned = far([(centre, 1.1 * side, turn) for turn in np.radians([60, -60, 120, -120, 180])])
+    yield [detection for detection in turned if detection.score > _MIN_TURNED_SCORE]
 
 
 def _views(box: Box) -> Iterator[tuple[Floats, float]]:

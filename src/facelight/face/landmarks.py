@@ -121,7 +121,10 @@ def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
             break
     score = face.score * detection.score
     is_in_photo = (face.box & photo.box).area > 0.25 * face.box.area
-    return Face(face.landmarks, score) if score > _MIN_JOINT_SCORE and is_in_photo else None
+    # Landmarks that have wandered off the face that was detected would shade it wrongly.
+    agrees = math.cos(face.roll - detection.roll) > 0.5
+    is_face = score > _MIN_JOINT_SCORE and is_in_photo and agrees
+    return Face(face.landmarks, score) if is_face else None
 
 
 def _is_framed(face: Face, detection: Detection) -> bool:

@@ -6,11 +6,10 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 from torch import Tensor, nn
 
-from facelight.engines.model import METADATA_KEY, MODEL_VERSION
+from facelight.engines.model import METADATA_KEY, MODEL_VERSION, onnx_session
 from facelight.errors import WriteError
 from facelight.media.files import write_atomically
 from facelight.training.checkpoint import Checkpoint
@@ -51,7 +50,7 @@ def export(checkpoint: Checkpoint, path: Path) -> float:
     model.metadata_props.add(key=METADATA_KEY, value=json.dumps(facts))
     data = model.SerializeToString()
 
-    session, differences = onnxruntime.InferenceSession(data), []
+    session, differences = onnx_session(data), []
     for image, light in trials:
         (relit,) = session.run(None, {"image": image.numpy(), "light": light.numpy()})
         differences.append(np.abs(relit - network(image, light).detach().numpy()).max())
