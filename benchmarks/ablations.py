@@ -1,6 +1,6 @@
 """Test the light-embedding paper's claims: one change at a time, at one small budget.
 
-python benchmarks/ablations.py SET RUNS [--yale FOLDER]
+python benchmarks/ablations.py SET RUNS
 
 SET is from `facelight render`. Runs are kept in RUNS, so the command can be stopped and repeated.
 """
@@ -10,10 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facelight.evaluation.relighting import evaluate_relighting
 from facelight.renders import scenes_in
 from facelight.training.config import config_named
-from facelight.training.export import export
 from facelight.training.train import Machine, train, validate
 
 SEEDS = (0, 1)
@@ -34,19 +32,13 @@ def score(args, name, seed):
     run = args.runs / f"{name.replace(' ', '-')}-{seed}"
     checkpoint, _ = train(args.set, run, config, Machine())
     held_out = scenes_in(args.set, "val") + scenes_in(args.set, "test")
-    figures, _ = validate(checkpoint.network(), held_out, config.changed(SCORING))
-    if args.yale:
-        export(checkpoint, run / "model.onnx")
-        rows = evaluate_relighting(args.yale, None, run / "model.onnx", print).rows
-        figures |= {task: rows[task]["mse"] for task in ("from_front", "from_side")}
-    return figures
+    return validate(checkpoint.network(), held_out, config.changed(SCORING))[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path)
     parser.add_argument("runs", type=Path)
-    parser.add_argument("--yale", type=Path, help="also give MSE on Yale's whole frames")
     args = parser.parse_args()
     for name in VARIANTS:
         runs = [score(args, name, seed) for seed in SEEDS]

@@ -146,7 +146,7 @@ def test_the_papers_recipe():
 
 @pytest.mark.parametrize("change", [{}, {"embedding": "harmonic"}, {"cross_attention": False}])
 def test_every_weight_takes_part_and_the_light_reaches_the_picture(change):
-    network = Relighter(Shape(96, (8, 8, 8, 8), (1, 1, 1, 1), (4, 8, 16), **change))
+    network = Relighter(Shape(96, 30, (8, 8, 8, 8), (1, 1, 1, 1), (4, 8, 16), **change))
     lights = torch.rand(2, 7, requires_grad=True)
     relit, estimate = network(torch.rand(2, 3, 96, 96), lights)
     assert torch.autograd.grad(relit[0].sum(), lights, retain_graph=True)[0][0].abs().min() > 0

@@ -96,7 +96,8 @@ def test_the_body_follows_the_light(dim):
 def test_the_gain_has_no_seam_where_the_heads_maps_end(dim):
     flat = facelight.Photo(np.full((512, 512, 3), 20000, np.uint16))
     relit = np.asarray(facelight.Portrait(flat, dim.faces).relight("rembrandt"))[..., 1] / 20000
-    assert np.abs(np.diff(relit[215:400, 150:250], axis=0)).max() < 0.03
+    end = dim.faces[0].person.head.frame.box.bottom
+    assert np.abs(np.diff(relit[end - 45 : end + 20, 150:250], axis=0)).max() < 0.03
 
 
 @pytest.mark.parametrize("azimuth", [-55, 55])

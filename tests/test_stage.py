@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import facelight
 from facelight import Light
 from facelight.cli import main
-from facelight.face.average import Pose
+from facelight.face.average import Pose, average_face
 from facelight.media.color import SRGB, luminance
 from facelight.media.read import read
 from facelight.renders import Scene, SetSettings, scenes_in
@@ -114,9 +114,11 @@ def test_axes_and_units_hold_on_a_rendered_picture(people):
             Light.from_paper((-1, 0.6, -1, 1, 1, 1, 1)),
         ]
         renders = [blender.render(light, aim, 192, 4) for light in lights]
-    pose = facelight.analyze(SRGB.encode(0.8 * sky.rgb)).faces[0].person.head.pose
+    (found,) = facelight.analyze(SRGB.encode(0.8 * sky.rgb)).faces
+    pose, placed = found.person.head.pose, average_face().landmarks @ sampling.rotation(20).T
     assert_allclose(pose.angles, (20, 0, 0), atol=8)
-    assert_allclose(pose.centre, 95.5, atol=6)
+    middle = 95.5 + placed[:, :2].mean(axis=0) * (1, -1) * 192 / 42
+    assert_allclose(found.landmarks[:, :2].mean(axis=0), middle, atol=4)
     assert pose.scale == pytest.approx(192 / 42, rel=0.08)
     face = np.s_[70:125, 80:130]
     for light, render in zip(lights, renders, strict=True):

@@ -98,20 +98,24 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
 
 
 def roll_off(relit: Floats, original: Floats) -> Floats:
-    """Bring (H, W, 3) linear light into [0, 1] along a shoulder, keeping its hue.
+    """Bring (H, W, 3) linear light into [0, 1], in place, along a shoulder that keeps its hue.
 
     The shoulder starts at the knee, or at the pixel's old peak if that is higher, so what was not
     brightened is not touched.
     """
-    relit = relit.clip(0, np.inf)
-    peak, knee = _peak(relit), _peak(original).clip(_KNEE, 1)
-    over = (peak - knee).clip(0, np.inf)
-    lost = over * over / (over + np.float32(1 + 1e-6) - knee)
-    share = lost / (peak + np.float32(1e-6))
-    white = _WHITENING * share
-    rolled = scale(relit, (1 - share) * (1 - white))
-    rolled += cv2.merge([white * (peak - lost)] * 3)
-    return rolled
+    peak, knee = _peak(relit), _peak(original)
+    over = peak - knee.clip(_KNEE, 1, out=knee)
+    left, top, width, height = cv2.boundingRect((over > 0).view(np.uint8))
+    if width:
+        hot = np.s_[top : top + height, left : left + width]
+        peak, over = peak[hot], over[hot].clip(0, np.inf)
+        lost = over * over / (over + np.float32(1 + 1e-6) - knee[hot])
+        share = lost / peak.clip(_KNEE, np.inf)
+        white = _WHITENING * share
+        relit[hot] = scale(relit[hot], (1 - share) * (1 - white)) + cv2.merge(
+            [white * (peak - lost)] * 3
+        )
+    return relit.clip(0, 1, out=relit)
 
 
 def _peak(rgb: Floats) -> Floats:

@@ -100,6 +100,8 @@ def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> F
 def _distinct(photo: Pyramid, detections: list[Detection]) -> list[Face]:
     faces: list[Face] = []
     for detection in sorted(detections, key=lambda d: -d.score):
+        if detection.score <= _MIN_JOINT_SCORE:
+            break
         if any(detection.overlaps(face.centre, face.height) for face in faces):
             continue
         face = _confirm(photo, detection)

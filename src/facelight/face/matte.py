@@ -20,6 +20,7 @@ _EDGE_CELLS = 1.6  # how far the silhouette's outline may be from the real one
 _COARSE = 3  # cells a side over which colours are taken as one
 _COLOR = np.array([1, 1, 1, 0], np.float32)  # sums the colour part of moments
 _SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
+_GAP_FACE = 150  # pixels; on a smaller face no strand of hair is resolved
 _GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have gaps
 _GAP_CONTRAST = 85.0  # code values by which hair and background must differ to show a gap
 _GAP_COLOR = 26.0  # code values from the background, within which a cell is a gap
@@ -90,6 +91,8 @@ def _gaps_in_hair(colors: Floats, back: Floats, soft: Floats, frame: Frame, face
 
     colors, back: (H, W, 4), each cell's own moments and the nearest background's.
     """
+    if face.height < _GAP_FACE:
+        return np.zeros_like(soft)
     cells = face.height / frame.step
     across, down = about_face(face, frame)
     # Hair shines on top, and a shirt may well match the wall, so only the sides are searched.

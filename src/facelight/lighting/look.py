@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeAlias, TypedDict, Unpack
 
@@ -74,6 +75,7 @@ class Look:
         return replace(lights, **settings)
 
     @classmethod
+    @lru_cache
     def preset(cls, name: str) -> Self:
         name = "-".join(name.lower().replace("_", " ").split())
         check_names([name], PRESETS, "preset")
