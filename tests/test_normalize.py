@@ -76,7 +76,7 @@ def test_uniform_light_leaves_the_albedo_and_frontal_light_adds_the_shape(power)
         for method in ("uniform", "frontal")
     )
     assert SRGB.decode(crop)[inner].std() > 0.2 * SRGB.decode(crop)[inner].mean()
-    assert uniform.mean() == pytest.approx(0.3, abs=0.01) and uniform.std() < 0.015
+    assert uniform.mean() == pytest.approx(0.2, abs=0.006) and uniform.std() < 0.01
     assert correlation(frontal, NORMALS[inner][..., 2]) > 0.95
 
 

@@ -11,7 +11,7 @@ from facelight.media.color import luminance
 from facelight.recognition.crops import Crop
 
 CANONICAL_LIGHTS = {"uniform": UNIFORM, "frontal": harmonics(np.array([0.0, 0, 1]))}
-SKIN_ALBEDO = 0.3  # the constant that the paper assumes; one picture cannot tell it from the light
+SKIN_ALBEDO = 0.2  # the constant that the paper assumes; one picture cannot tell it from the light
 
 _SAMPLES = 2000
 _STIFFNESS = 0.001
