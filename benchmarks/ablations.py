@@ -15,7 +15,7 @@ from facelight.training.config import config_named
 from facelight.training.train import Machine, train, validate
 
 SEEDS = (0, 1)
-BASE = {"colors": False, "validation": 8}
+BASE = {"validation": 8}
 SCORING = {"colors": False, "validation": 400}
 VARIANTS = {
     "base": {},

@@ -27,7 +27,7 @@ from facelight.training.config import config_named
 from facelight.training.pairs import PAPER_COLORS, Pairs
 
 TINY = {"widths": "8,8,8,8", "light_widths": "4,8,16", "batch": 4, "epoch": 8, "validation": 4}
-CONFIG = config_named("small").changed(TINY)
+CONFIG = config_named("small").changed(TINY | {"colors": True})
 
 
 def flags(**settings):

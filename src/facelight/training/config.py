@@ -116,11 +116,17 @@ def _require(holds: bool, rule: str) -> None:
 
 CONFIGS = {
     "paper": Config(),
-    # Learns something in minutes on one core.
+    # Learns something in minutes on one core, which is too short a time to learn colours too.
     "small": Config(
         Shape(64, widths=(16, 24, 32, 32), blocks=(1, 1, 1, 1), light_widths=(8, 32, 128)),
         Recipe(
-            learning_rate=3e-3, epochs=15, epoch=320, warmup=2000, validation=64, features="none"
+            learning_rate=3e-3,
+            epochs=15,
+            epoch=320,
+            warmup=2000,
+            validation=64,
+            colors=False,
+            features="none",
         ),
     ),
 }
