@@ -21,7 +21,11 @@ np.empty(2**24, np.uint8)
 def smoothstep(low: float, high: float, x: Floats) -> Floats:
     """0 at `low`, 1 at `high`, and a cubic with level ends between."""
     t = ((x - low) * (1 / (high - low))).clip(0, 1)
-    return t * t * (3 - 2 * t)
+    cubic = t * -2  # the rest is done in place, which keeps it in the processor's cache
+    cubic += 3
+    cubic *= t
+    cubic *= t
+    return cubic
 
 
 def dot(a: Floats, b: Floats) -> Floats:

@@ -16,7 +16,7 @@ AIM_CM = 9.0  # and forward to where lights are aimed
 
 _FACE_BOX_CM = 22.0  # a square that holds the face alone is centred on the skull
 _HEAD_PIXELS_PER_CM = (2.4, 10.0)
-_BODY_CELL_CM = 1.4
+_BODY_CELL_CM = 1.7
 _MOST_BODY_CELLS = 256
 _BODY_REACH_CM = 7.5  # parts much wider than this are flat in the middle, as a chest is
 _BODY_DEPTH = 0.65  # of the inflated height, so that the neck lies behind the chin
@@ -96,7 +96,7 @@ def _inflate(inside: Floats, cell_cm: float) -> Floats:
         squared = cv2.resize(_inflate(half, 2 * cell_cm), (columns, rows))
     neighbours = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)
     share = inside / (4 + (cell_cm / _BODY_REACH_CM) ** 2)
-    for _ in range(10):
+    for _ in range(8):
         squared = share * cv2.filter2D(
             squared, -1, neighbours, delta=4 * cell_cm**2, borderType=cv2.BORDER_REPLICATE
         )

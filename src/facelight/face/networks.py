@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
+import cv2
 import numpy as np
 
 from facelight.arrays import Floats, Pixels
@@ -31,8 +32,9 @@ class Network:
 
     def __call__(self, srgb: Pixels) -> list[Floats]:
         """(size, size, 3) uint8 -> the model's outputs, without their batch axis."""
-        scaled = srgb[None] * np.float32((1 - self._black) / 255)
-        scaled += self._black
+        scaled = cv2.addWeighted(
+            srgb, (1 - self._black) / 255, srgb, 0, self._black, None, cv2.CV_32F
+        )
         threads = min(free_cores(), _MOST_THREADS)
         idle = self._idle.setdefault(threads, [])
         try:
@@ -40,7 +42,7 @@ class Network:
         except IndexError:
             loaded = self._load(threads)
         interpreter, source, results = loaded
-        interpreter.set_tensor(source, scaled)
+        interpreter.set_tensor(source, scaled[None])
         interpreter.invoke()
         outputs = [interpreter.get_tensor(result)[0] for result in results]
         idle.append(loaded)
