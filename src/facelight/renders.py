@@ -14,7 +14,8 @@ from typing import Self
 import numpy as np
 
 from facelight.arrays import Floats
-from facelight.errors import ReadError, SettingError
+from facelight.errors import ReadError
+from facelight.lighting.checks import check_unchanged
 from facelight.lighting.light import Light
 from facelight.media.files import make_folder, reading, write_atomically
 
@@ -37,13 +38,7 @@ class SetSettings:
     def claim(self, folder: Path) -> None:
         """Start a set in `folder`, or check that the one there was made the same way."""
         if (folder / "set.json").exists():
-            old = asdict(self.of(folder))
-            for name, value in asdict(self).items():
-                if value != old[name]:
-                    raise SettingError(
-                        f"{folder} was rendered with {name} {old[name]}, not {value}; "
-                        "use the same settings or another folder"
-                    )
+            check_unchanged(asdict(self.of(folder)), asdict(self), f"{folder} was rendered")
         for split in SPLITS:
             make_folder(folder / split)
         text = json.dumps({"version": SET_VERSION, **asdict(self)}, indent=2)
@@ -94,6 +89,10 @@ def save_scene(
     write_atomically(path, data.getvalue())
 
 
+def scene_paths(folder: Path, *splits: str) -> list[Path]:
+    return sorted(path for split in splits for path in (folder / split).glob("[!.]*.npz"))
+
+
 def scenes_in(folder: Path, split: str) -> list[Scene]:
     SetSettings.of(folder)
-    return [Scene(path) for path in sorted((folder / split).glob("[!.]*.npz"))]
+    return [Scene(path) for path in scene_paths(folder, split)]

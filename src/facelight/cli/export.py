@@ -9,7 +9,7 @@ from facelight.cli.output import printable
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, help="a run's folder, or its checkpoint")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help=".onnx")
+    options.add_output(parser, "FILE", ".onnx")
     options.add_overwrite(parser)
 
 

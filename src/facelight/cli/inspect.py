@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from facelight.cli import options
@@ -13,12 +12,11 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FOLDER",
-        help="write normals, depth, matte, albedo and shading there, as PNG",
+    options.add_output(
+        parser,
+        "FOLDER",
+        "write normals, depth, matte, albedo and shading there, as PNG",
+        required=False,
     )
     options.add_analysis(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")

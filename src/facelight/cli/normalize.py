@@ -11,7 +11,7 @@ from facelight.errors import FacelightError, SettingError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, help="a photo, or a folder of them")
-    add("-o", "--output", type=Path, required=True, metavar="PATH", help="a file, or a folder")
+    options.add_output(parser, "PATH", "a file, or a folder")
     options.add_normalizer(parser, "")
     add(
         "--face",

@@ -52,6 +52,14 @@ def add_normalizer(parser: argparse.ArgumentParser, more_methods: str) -> None:
     )
 
 
+def add_output(
+    parser: argparse.ArgumentParser, metavar: str, meaning: str, *, required: bool = True
+) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, required=required, metavar=metavar, help=meaning
+    )
+
+
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
 

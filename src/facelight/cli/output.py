@@ -17,19 +17,15 @@ class Problems:
     """Names each file that is passed over, so that the rest go on and the exit still says so."""
 
     def __init__(self) -> None:
-        self._said: list[str] = []
+        self.count = 0
 
     def __call__(self, problem: object) -> None:
-        self._said.append(str(problem))
+        self.count += 1
         complain(problem)
 
     @property
-    def count(self) -> int:
-        return len(self._said)
-
-    @property
     def status(self) -> int:
-        return int(bool(self._said))
+        return int(self.count > 0)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -21,9 +21,7 @@ _SETTINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help=".jpg, .png or .tif"
-    )
+    options.add_output(parser, "FILE", ".jpg, .png or .tif")
     options.add_analysis(parser)
     parser.add_argument(
         "--layer",

@@ -11,14 +11,7 @@ from facelight.errors import NoFaceError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, count = parser.add_argument, options.whole_number
     add("people", type=Path, help="a folder of glTF, FBX or OBJ people")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FOLDER",
-        help="the set to make or finish",
-    )
+    options.add_output(parser, "FOLDER", "the set to make or finish")
     add("--scenes", type=count(1), default=8, metavar="N", help="for each person (default: 8)")
     add("--lights", type=count(1, 256), default=16, metavar="N", help="in each scene (default: 16)")
     add("--size", type=count(32, 2048), default=256, metavar="PIXELS", help="(default: 256)")

@@ -13,14 +13,7 @@ from facelight.errors import SettingError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("renders", type=Path, help="a set from facelight render")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FOLDER",
-        help="for the checkpoint and curves",
-    )
+    options.add_output(parser, "FOLDER", "for the checkpoint and curves")
     add("--config", metavar="NAME", help="paper or small (default: the run's own, or else paper)")
     add(
         "--set",

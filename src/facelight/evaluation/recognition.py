@@ -10,7 +10,6 @@ from facelight.arrays import Floats, Pixels
 from facelight.errors import FacelightError, ReadError
 from facelight.evaluation.datasets import Shot, Sitting, read_dataset
 from facelight.evaluation.results import WORST_CASES, Example, Results
-from facelight.face.landmarks import faces_in
 from facelight.lighting.checks import check_names
 from facelight.media.frames import Pyramid
 from facelight.recognition.crops import LAYOUTS, Alignment, Crop, given_crop
@@ -87,8 +86,7 @@ def _faces(sitting: Sitting, report: Callable[[FacelightError], None]) -> list[_
         if front is None:
             raise ReadError(f"{sitting.name} has no frontally lit photo")
         if max((first := front.photo()).size) > _LARGEST_CROP:
-            found = faces_in(Pyramid.of(first), str(front.path))
-            alignment = Alignment.of(max(found, key=lambda face: face.height), LAYOUTS["tight"])
+            alignment = Alignment.found(Pyramid.of(first), LAYOUTS["tight"], None, str(front.path))
     except FacelightError as error:
         report(error)
         return []

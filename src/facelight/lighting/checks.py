@@ -32,6 +32,16 @@ def check_names(names: Iterable[str], known: Collection[str], what: str) -> None
             raise SettingError(f"unknown {what} {name!r}; {hint}")
 
 
+def check_unchanged(old: Mapping[str, Any], new: Mapping[str, Any], made: str) -> None:
+    """Refuse to go on with work under other settings. made: such as "set/ was rendered"."""
+    for name, value in new.items():
+        if value != old[name]:
+            raise SettingError(
+                f"{made} with {name} {old[name]}, not {value}; "
+                "use the same settings or another folder"
+            )
+
+
 def unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Like `dict(pairs)`, but a repeated name is an error and not a silent loss."""
     settings: dict[str, Any] = {}

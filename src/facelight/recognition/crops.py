@@ -102,6 +102,13 @@ class Alignment:
         normals = unit(spread(fitted.shape[..., :3], fitted.cover, 1.5))
         return cls(layout, frame, Shape(normals, fitted.skin))
 
+    @classmethod
+    def found(cls, photo: Pyramid, layout: Layout, face: int | None, name: str) -> "Alignment":
+        """Of face number `face`, by default the largest."""
+        faces = faces_in(photo, name)
+        chosen = (faces[number] for number in pick_faces(face, faces))
+        return cls.of(max(chosen, key=lambda one: one.height), layout)
+
     def crop(self, photo: Pyramid) -> Crop:
         return Crop(photo.codes(self.frame), photo.space, self.layout, self.shape)
 
@@ -125,12 +132,12 @@ def given_crop(photo: Photo, layout: str | None, name: str) -> Crop:
     return Crop(to_codes(photo.pixels), photo.space, layout_named(layout, photo.size))
 
 
-def found_crop(photo: Photo, layout: str | None, face: int | None, name: str) -> Crop:
-    """Face number `face` of a whole photo, by default the largest."""
-    chosen, pyramid = layout_named(layout), Pyramid.of(photo)
-    faces = faces_in(pyramid, name)
-    largest = max((faces[number] for number in pick_faces(face, faces)), key=lambda f: f.height)
-    return Alignment.of(largest, chosen).crop(pyramid)
+def crop_of(photo: Photo, cropped: bool, layout: str | None, face: int | None, name: str) -> Crop:
+    """The photo itself if it is `cropped`, and otherwise the face that is found in it."""
+    if cropped:
+        return given_crop(photo, layout, name)
+    pyramid = Pyramid.of(photo)
+    return Alignment.found(pyramid, layout_named(layout), face, name).crop(pyramid)
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from facelight.errors import FacelightError, ReadError
 from facelight.lighting.checks import check_names
 from facelight.media.formats import photos_in
 from facelight.media.read import read
-from facelight.recognition.crops import found_crop, given_crop, layout_named
+from facelight.recognition.crops import crop_of, layout_named
 from facelight.recognition.match import SUBSPACE, Matcher, Template
 from facelight.recognition.normalize import METHODS
 from facelight.threads import in_parallel
@@ -92,11 +92,7 @@ class Gallery:
     def _read(self, paths: Sequence[Path], enrol: bool) -> list[_Entry]:
         def entry(path: Path) -> _Entry | FacelightError:
             try:
-                photo, layout, name = read(path), self._layout_name, str(path)
-                if self._cropped:
-                    crop = given_crop(photo, layout, name)
-                else:
-                    crop = found_crop(photo, layout, None, name)
+                crop = crop_of(read(path), self._cropped, self._layout_name, None, str(path))
             except FacelightError as error:
                 return error.with_traceback(None)
             return _Entry(

@@ -12,7 +12,7 @@ from facelight.media.color import SRGB, luminance
 from facelight.media.photo import Photo
 from facelight.media.read import Source, name_of, read
 from facelight.recognition.canonical import CANONICAL_LIGHTS, EstimatedLight
-from facelight.recognition.crops import Crop, found_crop, given_crop
+from facelight.recognition.crops import Crop, crop_of
 from facelight.recognition.filters import FILTERS
 
 DEFAULT_METHOD = "detail"
@@ -74,6 +74,6 @@ def normalize(
     layout: `tight` (168 x 192) or `arcface` (112 x 112, and the default for a square crop).
     """
     check_names([method], METHODS, "method")
-    photo, name = read(source), name_of(source)
-    crop = given_crop(photo, layout, name) if cropped else found_crop(photo, layout, face, name)
+    photo = read(source)
+    crop = crop_of(photo, cropped, layout, face, name_of(source))
     return Normalized.of(crop, method, photo.was_grey)

@@ -7,7 +7,7 @@ import numpy as np
 
 from facelight.media.color import SRGB
 from facelight.media.photo import Photo
-from facelight.renders import SPLITS, Scene
+from facelight.renders import SPLITS, Scene, scene_paths
 
 _MOST_SCENES = 24
 _CELL = 128
@@ -15,7 +15,7 @@ _CELL = 128
 
 def write_contact_sheet(folder: Path) -> int:
     """Two scenes a row: sky, the first and last random lights, and normals. Returns the count."""
-    paths = sorted(path for split in SPLITS for path in (folder / split).glob("[!.]*.npz"))
+    paths = scene_paths(folder, *SPLITS)
     strips = []
     for index in np.linspace(0, len(paths) - 1, min(len(paths), _MOST_SCENES)).round():
         scene = Scene(paths[int(index)])

@@ -13,6 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from facelight.errors import ReadError, SettingError
+from facelight.lighting.checks import check_unchanged
 from facelight.media.files import make_folder
 from facelight.renders import Scene, scenes_in
 from facelight.training import losses
@@ -175,11 +176,6 @@ def _starting_point(run: Path, config: Config) -> Checkpoint:
         torch.manual_seed(config.recipe.seed)
         return Checkpoint(config, 0, 0.0, Relighter(config.shape).state_dict(), {})
     state = Checkpoint.load(run)
-    old = state.config.flat()
-    for name, value in config.flat().items():
-        if name != "epochs" and value != old[name]:
-            raise SettingError(
-                f"{run} was trained with {name} {old[name]}, not {value}; "
-                "use the same settings or another folder"
-            )
+    old = state.config.flat() | {"epochs": config.recipe.epochs}  # a run may be lengthened
+    check_unchanged(old, config.flat(), f"{run} was trained")
     return replace(state, config=config)
