@@ -12,7 +12,8 @@ import numpy as np
 
 from facelight.renders import scenes_in
 from facelight.training.config import config_named
-from facelight.training.train import Machine, train, validate
+from facelight.training.lessons import lesson_for
+from facelight.training.train import VALIDATION_SEED, Machine, train, validate
 
 SEEDS = (0, 1)
 BASE = {"validation": 8}
@@ -30,9 +31,11 @@ VARIANTS = {
 def score(args, name, seed):
     config = config_named("small").changed(BASE | VARIANTS[name] | {"seed": seed})
     run = args.runs / f"{name.replace(' ', '-')}-{seed}"
-    checkpoint, _ = train(args.set, run, config, Machine())
+    checkpoint, _ = train([args.set], run, config, Machine())
     held_out = scenes_in(args.set, "val") + scenes_in(args.set, "test")
-    return validate(checkpoint.network(), held_out, config.changed(SCORING))[0]
+    network, scoring = checkpoint.network(), config.changed(SCORING | {"seed": VALIDATION_SEED})
+    lesson = lesson_for(network, scoring, "cpu")
+    return validate(network, lesson, lesson.data(held_out, scoring), scoring.recipe)[0]
 
 
 def main():

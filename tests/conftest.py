@@ -1,6 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 import skimage.data
+from browser import studio_process
 from hypothesis import settings
 from PIL import Image
 
@@ -19,6 +21,17 @@ def astronaut():
     return pixels
 
 
+@pytest.fixture(scope="session", params=["neural", "harmonic"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def close_up(astronaut):
+    """Her head at three times the size, where eyes have catchlights."""
+    return cv2.resize(astronaut[10:270, 95:355], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+
+
 @pytest.fixture(scope="session")
 def portrait(astronaut):
     return facelight.analyze(astronaut)
@@ -28,6 +41,13 @@ def portrait(astronaut):
 def pair(astronaut):
     """The portrait beside its mirror image."""
     return np.hstack([astronaut[:, :400], astronaut[:, 399::-1]])
+
+
+@pytest.fixture(scope="session")
+def studio():
+    """The address of a running `facelight studio`."""
+    with studio_process() as (address, _):
+        yield address
 
 
 @pytest.fixture

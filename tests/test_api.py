@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 def test_public_names():
     errors = {"Facelight", "NoFace", "Read", "Setting", "Setup", "TooLarge", "Write"}
     names = {"Light", "Look", "Photo", "Portrait", "analyze", "relight", "Normalized", "normalize"}
+    names.add("Stream")
     assert set(facelight.__all__) == names | {f"{name}Error" for name in errors}
     assert all(getattr(facelight, name) for name in facelight.__all__)
 
@@ -85,7 +86,7 @@ def test_help_loads_no_model_or_runtime():
 
 def test_relighting_is_silent_and_needs_no_extra(photo):
     loaded = loaded_by("import facelight; facelight.relight('in.png').save('out.jpg')")
-    assert not loaded & {"torch", "bpy", "scipy", "skimage", "matplotlib", "onnxruntime"}
+    assert not loaded & {"torch", "bpy", "scipy", "skimage", "matplotlib", "ray", "av", "fastapi"}
 
 
 @pytest.mark.parametrize(

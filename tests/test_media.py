@@ -17,6 +17,7 @@ from facelight.media.read import read
 
 TAG = ExifTags.Base
 SUFFIXES = ["jpg", "png", "tif"]
+ALL_SUFFIXES = [*SUFFIXES, "webp", "heic", "avif"]
 
 
 def in_p3(pixels):
@@ -137,11 +138,11 @@ def test_a_palette_is_read_as_its_colours(astronaut, tmp_path):
     assert_array_equal(read(tmp_path / "in.png"), paletted.convert("RGB"))
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", ALL_SUFFIXES)
 @pytest.mark.parametrize("share", [0.001, 0.5, 0.95])
 def test_a_file_that_is_cut_off_is_refused(astronaut, tmp_path, suffix, share):
     path = tmp_path / f"in.{suffix}"
-    Image.fromarray(astronaut).save(path)
+    read(astronaut).save(path)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ReadError, match="cut off"):
         read(path)

@@ -25,19 +25,24 @@ def face_light(photo):
 
 
 @pytest.fixture(scope="module")
-def dim(astronaut):
+def portrait(astronaut, engine):
+    return facelight.analyze(astronaut, engine=engine)
+
+
+@pytest.fixture(scope="module")
+def dim(astronaut, engine):
     """Dark enough that no highlight rolls off, so light adds exactly."""
-    return facelight.analyze(darkened(astronaut, 3))
+    return facelight.analyze(darkened(astronaut, 3), engine=engine)
 
 
 @pytest.mark.parametrize("stops", [0, 1.5, 3, 4.5])
-def test_only_the_light_changes(astronaut, stops):
-    figures, _ = measure(facelight.analyze(darkened(astronaut, stops)))
+def test_only_the_light_changes(astronaut, stops, engine):
+    figures, _ = measure(facelight.analyze(darkened(astronaut, stops), engine=engine))
     for name, (holds, target) in TARGETS.items():
         assert holds(figures[name], target), (name, figures[name])
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "auto"])
 def test_a_preset_changes_the_face_and_not_the_background(portrait, astronaut, preset):
     relit = np.asarray(portrait.relight(preset))
     assert np.abs(relit[FACE].astype(int) - astronaut[FACE]).mean() > 2
@@ -96,13 +101,15 @@ def test_the_body_follows_the_light(dim):
 def test_the_gain_has_no_seam_where_the_heads_maps_end(dim):
     flat = facelight.Photo(np.full((512, 512, 3), 20000, np.uint16))
     relit = np.asarray(facelight.Portrait(flat, dim.faces).relight("rembrandt"))[..., 1] / 20000
-    end = dim.faces[0].person.head.frame.box.bottom
+    end = dim.faces[0].reading.canvas.head.box.bottom
     assert np.abs(np.diff(relit[end - 45 : end + 20, 150:250], axis=0)).max() < 0.03
 
 
 @pytest.mark.parametrize("azimuth", [-55, 55])
-def test_a_light_that_was_put_there_is_found_and_can_be_taken_away(portrait, azimuth):
-    lit = facelight.analyze(portrait.relight([Light(azimuth)], ambient=0.15, exposure=-1))
+def test_a_light_that_was_put_there_is_found_and_can_be_taken_away(portrait, azimuth, engine):
+    lit = facelight.analyze(
+        portrait.relight([Light(azimuth)], ambient=0.15, exposure=-1), engine=engine
+    )
     assert lit.faces[0].light.key.azimuth == pytest.approx(azimuth, abs=25)
     assert ("left" if azimuth < 0 else "right") in str(lit.faces[0].light)
 
@@ -113,10 +120,10 @@ def test_a_light_that_was_put_there_is_found_and_can_be_taken_away(portrait, azi
     assert imbalance(lit.relight("even")) < 0.35 * imbalance(lit.photo)
 
 
-def test_noise_in_an_old_shadow_is_not_blown_up(portrait):
+def test_noise_in_an_old_shadow_is_not_blown_up(portrait, engine):
     lit = np.asarray(portrait.relight([Light(-80)], ambient=0.01))
     noise = np.random.default_rng(0).normal(0, 3, lit.shape)
-    clean = facelight.analyze(lit)
+    clean = facelight.analyze(lit, engine=engine)
     noisy = facelight.Portrait(
         facelight.Photo((lit + noise).clip(0, 255).astype("u1")), clean.faces
     )
@@ -149,7 +156,7 @@ def test_the_layer_rebuilds_the_result(portrait, astronaut):
     assert_array_equal(np.rint(astronaut + 255 * (2 * (layer / 65535) - 1)), relit)
 
 
-def test_a_large_photo_gets_the_same_light(astronaut, portrait):
-    large = facelight.relight(cv2.resize(astronaut, (2048, 2048)), "rembrandt")
+def test_a_large_photo_gets_the_same_light(astronaut, portrait, engine):
+    large = facelight.relight(cv2.resize(astronaut, (2048, 2048)), "rembrandt", engine=engine)
     small = cv2.resize(np.asarray(large), (512, 512), interpolation=cv2.INTER_AREA)
     assert np.abs(small.astype(int) - np.asarray(portrait.relight("rembrandt")))[FACE].mean() < 8

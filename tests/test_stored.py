@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import facelight
 from facelight import Light, Look
-from facelight.engines.model import load_model
+from facelight.engines import choose_engine
 from facelight.renders import scenes_in
 from facelight.training.checkpoint import Checkpoint
 
@@ -36,8 +36,8 @@ def test_a_model_and_its_checkpoint_give_one_picture(astronaut):
     relit, _ = network(torch.tensor(image), torch.tensor([light.to_paper()]))
     expected = json.loads((STORED / "expected.json").read_text())
     assert_allclose(relit.detach().mean((0, 2, 3)), expected["checkpoint"], atol=1e-4)
-    model = load_model(STORED / "model.onnx")
-    assert_allclose(model.relit(image, light).mean(), expected["model"], atol=1e-4)
+    model = choose_engine(None, STORED / "model.onnx", "cpu")
+    assert_allclose(model.relit(image[0], light).mean(), expected["model"], atol=1e-4)
     assert (
         np.asarray(facelight.relight(astronaut, model=STORED / "model.onnx")) != astronaut
     ).any()

@@ -12,16 +12,15 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from made_up import save_set
 from numpy.testing import assert_allclose, assert_array_equal
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import facelight
 from facelight import Light, ReadError, SettingError
 from facelight.cli import main
-from facelight.face.geometry import HEAD_BOX_CM, head_box
-from facelight.media.frames import Frame
 from facelight.media.read import read
-from facelight.renders import WIDTH_CM, SetSettings, save_scene, scenes_in
+from facelight.renders import SetSettings, scenes_in
 from facelight.training.checkpoint import FILE_NAME, Checkpoint
 from facelight.training.config import config_named
 from facelight.training.pairs import PAPER_COLORS, Pairs
@@ -36,29 +35,7 @@ def flags(**settings):
 
 @pytest.fixture(scope="module")
 def renders(portrait, tmp_path_factory):
-    """A set of one scene, shaded by hand from the portrait's own normals."""
-    folder, person = tmp_path_factory.mktemp("set"), portrait.faces[0].person
-    box = head_box(person.head.pose)
-    frame = Frame.square(
-        np.array([box.left + box.right, box.top + box.bottom]) / 2,
-        box.width * WIDTH_CM / HEAD_BOX_CM,
-        0,
-        72,
-    )
-    matte = frame.take(person.silhouette.cover, person.silhouette.frame, outside=0)
-    albedo, normals, face = (
-        frame.take(x, person.head.frame)
-        for x in (person.crop, person.head.normals, person.fitted.cover)
-    )
-    lights = [Light(), Light(-60, distance=1.1), Light(60, distance=1.1)]
-    pictures = {"sky": albedo * matte[..., None] / 2, "matte": matte, "face": face}
-    for number, light in enumerate(lights):
-        pictures[f"light_{number}"] = (
-            pictures["sky"] * np.maximum(normals @ light.direction, 0)[..., None]
-        )
-    SetSettings(72, 1, 2, "paper", 0, ()).claim(folder)
-    save_scene(folder / "train" / "one.npz", lights, 2, pictures)
-    return folder
+    return save_set(tmp_path_factory.mktemp("set"), portrait, 72)
 
 
 @pytest.fixture(scope="module")
@@ -132,21 +109,21 @@ def test_the_exported_model_relights(overfitted, photo, astronaut, run):
 
 
 def test_a_model_keeps_grey_grey_and_leaves_back_lights_to_the_harmonic_engine(
-    overfitted, astronaut, portrait
+    overfitted, astronaut
 ):
     grey = cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY)
     relit = np.asarray(facelight.relight(grey, [Light(40)], model=overfitted / "model.onnx"))
     assert (relit == relit[..., :1]).all()
     behind = facelight.relight(astronaut, [Light(130)], model=overfitted / "model.onnx")
-    assert_array_equal(behind, portrait.relight([Light(130)]))
+    assert_array_equal(behind, facelight.relight(astronaut, [Light(130)], engine="harmonic"))
 
 
 def test_what_is_no_model_or_checkpoint_is_refused(overfitted, photo, refuse):
     assert "not a model" in refuse("relight", photo, "-o", "out.png", "--model", photo)
     model = onnx.load(overfitted / "model.onnx")
-    model.metadata_props[-1].value = json.dumps({"version": 2})
+    model.metadata_props[-1].value = json.dumps({"version": 3})
     onnx.save(model, "newer.onnx")
-    assert "has version 2" in refuse("relight", photo, "-o", "out.png", "--model", "newer.onnx")
+    assert "has version 3" in refuse("relight", photo, "-o", "out.png", "--model", "newer.onnx")
     photo.write_bytes(pickle.dumps({"weights": 1}))
     assert "not a facelight checkpoint" in refuse("export", photo, "-o", "out.onnx")
 

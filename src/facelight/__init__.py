@@ -1,4 +1,4 @@
-"""Relight the faces in a photo, and change nothing but the light."""
+"""Relight the faces in a photo or a clip, and change nothing but the light."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from facelight.media.photo import Photo
     from facelight.portrait import Portrait, analyze, relight
     from facelight.recognition.normalize import Normalized, normalize
+    from facelight.stream import Stream
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "ReadError",
     "SettingError",
     "SetupError",
+    "Stream",
     "TooLargeError",
     "WriteError",
     "analyze",
@@ -46,6 +48,7 @@ _HOMES = {
     "Photo": "media.photo",
     "Portrait": "portrait",
     "Normalized": "recognition.normalize",
+    "Stream": "stream",
     "analyze": "portrait",
     "normalize": "recognition.normalize",
     "relight": "portrait",

@@ -7,55 +7,25 @@ from typing import Unpack
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels
-from facelight.compose import Change, compose
+from facelight.arrays import Pixels
+from facelight.compose import relit_photo
 from facelight.engines import choose_engine
-from facelight.engines.protocol import Engine, Reading
+from facelight.engines.match import look_of
+from facelight.engines.protocol import Engine
 from facelight.face.landmarks import Face, faces_in, pick_faces
-from facelight.face.matte import Matte, matte_of_mask, refine_matte
-from facelight.face.person import Person, read_person
+from facelight.face.matte import matte_of_mask, refine_matte
+from facelight.face.person import read_person
 from facelight.face.segment import find_silhouette, silhouette_of_mask
 from facelight.lighting.checks import check_names
-from facelight.lighting.estimate import LightEstimate
 from facelight.lighting.look import Lights, Look, Settings
 from facelight.lighting.presets import DEFAULT_PRESET
 from facelight.media.files import PathLike
 from facelight.media.frames import Pyramid
 from facelight.media.photo import Photo, to_codes
 from facelight.media.read import Source, name_of, read, read_mask
+from facelight.sitter import Sitter
 from facelight.threads import in_parallel
 from facelight.views import VIEWS, paint
-
-
-@dataclass(frozen=True, eq=False)
-class Sitter:
-    """One chosen face. number: its place among all the photo's faces, from 0 at the left."""
-
-    number: int
-    person: Person
-    reading: Reading
-    matte: Matte
-
-    @property
-    def box(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom of the face, in pixels of the upright photo."""
-        box = self.person.face.box
-        return box.left, box.top, box.right, box.bottom
-
-    @property
-    def landmarks(self) -> Floats:
-        """MediaPipe's (468, 3): column, row, and depth toward the camera, in pixels."""
-        return self.person.face.landmarks
-
-    @property
-    def angles(self) -> tuple[float, float, float]:
-        """Degrees of yaw (toward the viewer's right), pitch (up) and roll (clockwise)."""
-        return self.person.head.pose.angles
-
-    @property
-    def light(self) -> LightEstimate:
-        """The photo's own light on this face."""
-        return self.reading.light
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,19 +41,15 @@ class Portrait:
     def relight(self, lights: Lights = DEFAULT_PRESET, **settings: Unpack[Settings]) -> Photo:
         """The photo under `lights`: a list, a preset's name or a `Look`.
 
-        settings: `ambient`, `keep`, `exposure`, `strength` and `background`, as in `Look`.
+        settings: `ambient`, `keep`, `exposure`, `strength`, `background` and `fill`, as in `Look`.
         """
-        look, space = Look.of(lights, **settings), self.photo.space
-        changes = [
-            Change.of(face.person, face.matte, face.reading.maps(look.lights, look.ambient), look)
-            for face in self.faces
-        ]
-        before = to_codes(self.photo.pixels)
-        pixels = compose(before, space, changes, look)
-        if pixels.dtype != self.photo.pixels.dtype:
-            relit = (pixels / 65535).astype(self.photo.pixels.dtype)
-            pixels = np.where(pixels == before, self.photo.pixels, relit)
-        return replace(self.photo, pixels=pixels)
+        look = Look.of(lights, **settings)
+        return relit_photo(self.photo, in_parallel(lambda f: f.change(look), self.faces), look)
+
+    def look(self) -> Look:
+        """The light of the largest face, to put on other portraits."""
+        face = max(self.faces, key=lambda one: one.person.face.height)
+        return look_of(face.person, face.reading)
 
     def layer(self, relit: Photo) -> Photo:
         """The change as a 16-bit layer: in Linear Light mode on the original it gives `relit`."""
@@ -106,17 +72,19 @@ def analyze(
     *,
     engine: str | None = None,
     model: PathLike | None = None,
+    device: str = "auto",
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
 ) -> Portrait:
     """Find the people in a photo, their shape and their light.
 
     source: a path, a PIL image or an RGB array.
-    engine: `harmonic`, the default. model: a file from `facelight export`, in its place.
+    engine: `neural`, the default, or `harmonic`. model: a file from `facelight export` instead.
+    device: where a network runs: `cpu`, `gpu`, or `auto` for a GPU if ONNX Runtime has one.
     face: which faces to relight, counted from 0 at the left; by default all.
     mask: a matte to use in place of the one found: white, or opaque, on the person.
     """
-    read_light = choose_engine(engine, model)
+    read_light = choose_engine(engine, model, device)
     photo = read(source)
     matte = None if mask is None else read_mask(mask, photo.size)
     pyramid = Pyramid.of(photo)
@@ -132,13 +100,16 @@ def relight(
     *,
     engine: str | None = None,
     model: PathLike | None = None,
+    device: str = "auto",
     face: int | Sequence[int] | None = None,
     mask: Source | None = None,
     **settings: Unpack[Settings],
 ) -> Photo:
     """`analyze`, then `Portrait.relight`."""
     look = Look.of(lights, **settings)
-    return analyze(source, engine=engine, model=model, face=face, mask=mask).relight(look)
+    return analyze(source, engine=engine, model=model, device=device, face=face, mask=mask).relight(
+        look
+    )
 
 
 def _seat(
@@ -152,4 +123,4 @@ def _seat(
         silhouette = silhouette_of_mask(mask, face, everyone)
         matte = matte_of_mask(mask, silhouette)
     person = read_person(photo, face, silhouette)
-    return Sitter(number, person, engine(person), matte)
+    return Sitter(number, person, engine(person, photo), matte)

@@ -34,6 +34,7 @@ class SetSettings:
     sampling: str
     seed: int
     test: tuple[str, ...]
+    skins: int = 0
 
     def claim(self, folder: Path) -> None:
         """Start a set in `folder`, or check that the one there was made the same way."""

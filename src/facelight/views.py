@@ -7,6 +7,7 @@ import numpy as np
 
 from facelight.arrays import Floats, Pixels, scale
 from facelight.engines.protocol import Reading
+from facelight.face.geometry import Surface
 from facelight.face.matte import Matte
 from facelight.face.person import Person
 from facelight.media.color import linear_to_srgb
@@ -24,9 +25,9 @@ def paint(
     picture = np.zeros((size[1], size[0], 3), np.uint8)
     for person, reading, matte in people:
         on_head, on_body = _MAPS[name](person, reading)
-        on_head = person.blend(on_head, on_body)
+        on_head = reading.canvas.blend(on_head, on_body)
         for strip in matte.box.strips(2**18):
-            values = scale(person.sample(on_head, on_body, strip), matte.over(strip))
+            values = scale(reading.canvas.sample(on_head, on_body, strip), matte.over(strip))
             codes = cv2.convertScaleAbs(values.clip(0, 1), alpha=255)
             codes = codes if codes.ndim == 3 else cv2.merge([codes] * 3)
             picture[strip.inside()] = cv2.add(picture[strip.inside()], codes)
@@ -35,14 +36,21 @@ def paint(
 
 def _shading(person: Person, reading: Reading) -> list[Floats]:
     """E_old: the photo over what even light would make of it."""
-    even, crop = reading.maps([], 1.0), person.crop + np.float32(1e-4)
+    even, crop = reading.maps([], 1.0), reading.canvas.crop + np.float32(1e-4)
     shadings = crop / (crop * even.gain + even.add + 1e-9), 1 / (even.body_gain + 1e-9)
     return [linear_to_srgb(shading / _WHITE_SHADING) for shading in shadings]
 
 
+def _of_shape(shown: Callable[[Surface], Floats]) -> Callable[[Person, Reading], list[Floats]]:
+    return lambda person, reading: [
+        reading.canvas.head.take(shown(reading.head), reading.head.frame),
+        shown(person.body),
+    ]
+
+
 _MAPS: dict[str, Callable[[Person, Reading], list[Floats]]] = {
-    "normals": lambda p, _: [0.5 + 0.5 * part.normals for part in (p.head, p.body)],
-    "depth": lambda p, _: [part.depth / _WHITE_DEPTH_CM for part in (p.head, p.body)],
-    "matte": lambda p, _: [np.ones_like(part.depth) for part in (p.head, p.body)],
+    "normals": _of_shape(lambda part: 0.5 + 0.5 * part.normals),
+    "depth": _of_shape(lambda part: part.depth / _WHITE_DEPTH_CM),
+    "matte": _of_shape(lambda part: np.ones_like(part.depth)),
     "shading": _shading,
 }

@@ -7,11 +7,23 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from facelight import __version__
-from facelight.cli import evaluate, export, identify, inspect, normalize, relight, render, train
+from facelight.cli import (
+    camera,
+    evaluate,
+    export,
+    identify,
+    inspect,
+    normalize,
+    relight,
+    render,
+    studio,
+    train,
+)
 from facelight.cli.output import complain
 from facelight.errors import FacelightError, SettingError
+from facelight.threads import limit_cores
 
-_COMMANDS = (relight, inspect, normalize, identify, evaluate, render, train, export)
+_COMMANDS = (relight, studio, camera, inspect, normalize, identify, evaluate, render, train, export)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -22,7 +34,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="facelight",
-        description="Relight the faces in a photo, and change nothing but the light.",
+        description="Relight the faces in a photo or a clip, and change nothing but the light.",
     )
     parser.add_argument("--version", action="version", version=f"facelight {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -36,8 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The exit status: 0, 1 for work that failed, 2 for a bad setting, 130 for Ctrl-C."""
+    # Its matrices are small, and OpenBLAS's idle threads would take cores from the real work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         args = build_parser().parse_args(argv)
+        if "ray" in args:
+            limit_cores(args.jobs)
         status = args.run(args) or 0
         sys.stdout.flush()
         return status
@@ -52,3 +68,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        limit_cores(None)

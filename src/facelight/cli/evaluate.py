@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.task == "recognition":
         results = evaluate_recognition(args.data, args.method, problems)
     else:
-        results = evaluate_relighting(args.data, args.engine, args.model, problems)
+        results = evaluate_relighting(args.data, options.engine_of(args), problems)
     if problems.count:
         results.notes.append(f"{problems.count} files or sittings were passed over.")
     if args.json:

@@ -8,7 +8,7 @@ from facelight.cli import options
 from facelight.cli.output import printable
 
 if TYPE_CHECKING:
-    from facelight.portrait import Sitter
+    from facelight.sitter import Sitter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "write normals, depth, matte, albedo and shading there, as PNG",
         required=False,
     )
-    options.add_analysis(parser)
+    options.add_analysis(parser, "a JPEG, PNG, TIFF, WebP, HEIC or AVIF")
     parser.add_argument("--json", action="store_true", help="print JSON")
     options.add_overwrite(parser)
 

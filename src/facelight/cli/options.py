@@ -5,24 +5,37 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from facelight.errors import SettingError, SetupError
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
+    from facelight.engines import EngineChoice
     from facelight.portrait import Portrait
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("--engine", metavar="NAME", help="harmonic (the default)")
+    either.add_argument("--engine", metavar="NAME", help="neural (the default) or harmonic")
     either.add_argument(
         "--model", type=Path, metavar="FILE", help="a network from facelight export"
     )
+    parser.add_argument(
+        "--device",
+        default="auto",
+        metavar="NAME",
+        help="where a network runs: cpu or gpu (default: a GPU if ONNX Runtime has one)",
+    )
 
 
-def add_analysis(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("photo", type=Path, help="a JPEG, PNG or TIFF")
+def engine_of(args: argparse.Namespace) -> "EngineChoice":
+    return {"engine": args.engine, "model": args.model, "device": args.device}
+
+
+def add_analysis(parser: argparse.ArgumentParser, source: str) -> None:
+    parser.add_argument("photo", type=Path, help=source)
     parser.add_argument(
         "--face",
         type=_face_numbers,
@@ -67,7 +80,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 def analyzed(args: argparse.Namespace) -> "Portrait":
     from facelight.portrait import analyze
 
-    return analyze(args.photo, engine=args.engine, model=args.model, face=args.face, mask=args.mask)
+    return analyze(args.photo, **engine_of(args), face=args.face, mask=args.mask)
 
 
 def check_outputs(args: argparse.Namespace, *paths: Path | None) -> None:
@@ -80,6 +93,20 @@ def check_outputs(args: argparse.Namespace, *paths: Path | None) -> None:
         if os.path.realpath(path) in seen:
             raise SettingError(f"{path} is named for two outputs")
         seen.add(os.path.realpath(path))
+
+
+def refuse(args: argparse.Namespace, names: str, reason: str) -> None:
+    """Options that mean nothing for this input are an error, and not silently ignored."""
+    for name in names.split():
+        if getattr(args, name):
+            raise SettingError(f"--{name} {reason}")
+
+
+def progress(total: int | None, unit: str) -> "tqdm[Any]":
+    """A bar on a terminal, and nothing elsewhere."""
+    from tqdm import tqdm
+
+    return tqdm(total=total, unit=unit, disable=None, leave=False)
 
 
 @contextmanager

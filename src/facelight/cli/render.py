@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="wide",
         help="the paper's poses and lights alone, or more varied ones too (default: wide)",
     )
+    add("--faces", type=Path, metavar="FOLDER", help="evenly lit photos, as skins for bare models")
     add("--seed", type=count(0), default=0, metavar="N", help="(default: 0)")
     add(
         "--test",
@@ -36,14 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with options.needing("render"):
-        from facelight.renders import SetSettings
-        from facelight.stage.blender import find_blender
-        from facelight.stage.render import plan, render_set
-        from facelight.stage.sheet import write_contact_sheet
+    from facelight.renders import SetSettings
+    from facelight.stage.blender import find_blender
+    from facelight.stage.render import plan, render_set
+    from facelight.stage.sheet import write_contact_sheet
+    from facelight.stage.skins import read_skins
 
     test = tuple(sorted(args.test))
-    settings = SetSettings(args.size, args.samples, args.lights, args.sampling, args.seed, test)
+    skins = read_skins(args.faces) if args.faces else []
+    settings = SetSettings(
+        args.size, args.samples, args.lights, args.sampling, args.seed, test, len(skins)
+    )
     sittings = plan(args.people, args.output, settings, args.scenes, args.shard)
     command = find_blender(args.blender)
     settings.claim(args.output)
@@ -53,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         if problems.setdefault(name, error) is error:
             complain(f"passed over {name}: {error}")
 
-    render_set(sittings, settings, command, args.jobs, passed_over)
+    render_set(sittings, settings, skins, command, args.jobs, passed_over)
     count = write_contact_sheet(args.output)
     print(f"{count} scenes in {printable(args.output)}")
     # A folder of people may well hold hair and props, which have no face.

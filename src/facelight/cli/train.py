@@ -1,4 +1,4 @@
-"""Train the relighting network on a rendered set, or go on with a run that was stopped."""
+"""Train the relighting network on rendered sets, or go on with a run that was stopped."""
 
 import argparse
 import math
@@ -12,9 +12,10 @@ from facelight.errors import SettingError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("renders", type=Path, help="a set from facelight render")
+    add("renders", type=Path, nargs="+", help="sets from facelight render")
     options.add_output(parser, "FOLDER", "for the checkpoint and curves")
-    add("--config", metavar="NAME", help="paper or small (default: the run's own, or else paper)")
+    add("--config", metavar="NAME", help="paper, small or fast (default: the run's own, or paper)")
+    add("--from", dest="start", type=Path, metavar="CHECKPOINT", help="begin with its weights")
     add(
         "--set",
         action="append",
@@ -49,13 +50,15 @@ def run(args: argparse.Namespace) -> None:
 
     if args.config is None and (args.output / FILE_NAME).exists():
         config = Checkpoint.load(args.output).config
+    elif args.config is None and args.start:
+        config = Checkpoint.load(args.start).config
     else:
         config = config_named(args.config or "paper")
     if wrong := [text for text in args.set if "=" not in text]:
         raise SettingError(f"--set takes NAME=VALUE, got {wrong[0]!r}")
     config = config.changed(unique(text.replace(" ", "").partition("=")[::2] for text in args.set))
     machine = Machine(args.minutes, args.precision, args.workers, args.cpu)
-    state, processes = train(args.renders, args.output, config, machine)
+    state, processes = train(args.renders, args.output, config, machine, args.start)
     if os.environ.get("RANK", "0") == "0":
         where = printable(args.output / FILE_NAME)
         took = f"{state.step} steps in {state.seconds / 60:.1f} minutes"

@@ -7,9 +7,15 @@ import numpy as np
 
 from facelight.arrays import Floats, blur, scale, smoothstep
 from facelight.engines.protocol import Maps
-from facelight.engines.shading import cast_shadow, diffuse, highlight, rim
+from facelight.engines.shading import (
+    body_light,
+    cast_shadow,
+    diffuse,
+    from_all_round,
+    highlight,
+    rim_on,
+)
 from facelight.engines.source import SourceLight, read_source_light
-from facelight.face.geometry import Surface
 from facelight.face.person import Person
 from facelight.lighting.light import Light
 from facelight.media.color import LUMINANCE, luminance
@@ -33,7 +39,7 @@ class HarmonicReading:
     def __init__(self, person: Person) -> None:
         source = read_source_light(person)
         self.light = source.estimate
-        self._head, self._body, self._silhouette = person.head, person.body, person.silhouette
+        self._person, self.head, self.canvas = person, person.head, person.canvas
 
         old = luminance(source.shading)
         floor = _DARKEST_DIVISOR * smoothstep(2 * _DARKEST_DIVISOR, 0, old)
@@ -41,7 +47,7 @@ class HarmonicReading:
         self._inverse = scale(1 / source.shading, share)
         self._body_inverse = 1 / source.body_shading
         # Only well inside the face: over a sideburn, a fill would be a haze.
-        inside = blur(person.fitted.cover, 0.7 * self._head.pixels_per_cm)
+        inside = blur(person.fitted.cover, 0.7 * self.head.pixels_per_cm)
         missing = ((1 - share) * smoothstep(0.65, 1, inside) - _LEAST_FILL).clip(0, 1)
         self._fill = scale(_albedo(person, source), missing) if missing.any() else np.float32(0)
 
@@ -51,27 +57,20 @@ class HarmonicReading:
         # Multiplied by the skin, these make direct light, light from within, and a white sheen.
         self._colors = np.column_stack([np.ones(3), color**1.5, 1 / np.maximum(color, 0.4)])
 
-    def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
-        head, body, cm = self._head, self._body, self._head.pixels_per_cm
-        new, new_body = np.full_like(head.normals, ambient), np.full_like(body.normals, ambient)
+    def maps(self, lights: Sequence[Light], ambient: float, surround: Floats | None = None) -> Maps:
+        head, cm = self.head, self.head.pixels_per_cm
+        new = from_all_round(head.normals, ambient, surround)
         for light in lights:
             seen = 1 - _SHADOW_DENSITY * (1 - cast_shadow(head.depth, cm, light))
             lit = diffuse(head.normals, head.points, light) * seen
-            lit += self._rim(head, light)
+            lit += rim_on(head, self._person, light)
             bounced = _BOUNCE * (blur(lit, _BOUNCE_CM * cm) - lit)
             scattered = _SCATTER * (blur(lit, _SCATTER_CM * cm) - lit) * self._skin
             sheen = highlight(head.normals, light) * (3 * lit).clip(0, 1) * self._sheen
             terms = cv2.merge([lit, bounced + scattered, sheen])
             new += cv2.transform(terms, self._colors * light.linear_rgb[:, None])
-            on_body = diffuse(body.normals, body.points, light) + self._rim(body, light)
-            new_body += cv2.transform(on_body, light.linear_rgb[:, None])
-        return Maps(new * self._inverse, new * self._fill, scale(new_body, self._body_inverse))
-
-    def _rim(self, surface: Surface, light: Light) -> Floats | float:
-        if light.direction[2] >= 0:
-            return 0.0
-        cover = surface.frame.take(self._silhouette.cover, self._silhouette.frame)
-        return rim(cover, surface.pixels_per_cm, light)
+        on_body = body_light(self._person, lights, ambient, surround)
+        return Maps(new * self._inverse, new * self._fill, scale(on_body, self._body_inverse))
 
 
 def _albedo(person: Person, source: SourceLight) -> Floats:

@@ -1,12 +1,18 @@
-"""One light on a surface: diffuse shading, cast shadow and highlight."""
+"""Light on a surface: diffuse shading, cast shadow, rim, highlight and catchlight."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from facelight.arrays import Floats, blur, dot, smoothstep, unit
+from facelight.face.eyes import Eye
+from facelight.face.geometry import Surface
+from facelight.face.person import Person
+from facelight.lighting.harmonics import harmonic_basis
 from facelight.lighting.light import Light
+from facelight.media.frames import Box
 
 _SKIN_WRAP = 0.1  # light creeps this far (as a cosine) past the edge of a shadow
 _SHADOW_STEPS_CM = (0.5, 0.9, 1.3, 1.8, 2.4, 3.1, 4.0, 5.2, 6.8, 8.8, 11.5)
@@ -16,6 +22,11 @@ _SHININESS = 28.0
 _RIM = 1.6
 _RIM_CM = 1.3
 _FRONT_OF_HEAD_CM = (4.0, 9.0)
+_OFF_FACE_RANGE = (0.3, 2.0)
+_OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
+_CORNEA_CM = 0.62  # its radius, as it seems from the iris's centre
+_CORNEA_REFLECTS = 0.03
+_LEAST_GLINT_CM = 0.045
 
 
 def diffuse(normals: Floats, points: Floats, light: Light) -> Floats:
@@ -33,24 +44,31 @@ def diffuse(normals: Floats, points: Floats, light: Light) -> Floats:
     return np.maximum(cosine, np.minimum(setting, width)) / squared
 
 
-def cast_shadow(depth: Floats, pixels_per_cm: float, light: Light) -> Floats:
-    """How much of the light each pixel sees: 0 in full shadow, 1 in the open.
+def clearance(
+    depth: Floats, pixels_per_cm: float, direction: Floats, steps_cm: Sequence[float]
+) -> Floats:
+    """Radians by which a direction clears each pixel's horizon; below 0 it is hidden.
 
-    depth: (H, W) in cm, increasing toward the camera. Each pixel looks toward the light for its
-    horizon, which hides a part of the light's disc.
+    depth: (H, W) in cm, increasing toward the camera. steps_cm: how far off a pixel looks.
     """
-    x, y, z = light.direction.tolist()
+    x, y, z = direction.tolist()
     sideways = math.hypot(x, y)
-    if sideways < 0.05:
+    across, up = (x / sideways, y / sideways) if sideways > 1e-6 else (0, 1)
+    slope, floor = np.full_like(depth, -20), depth + _SHADOW_BIAS_CM
+    for cm in steps_cm:
+        ahead = _shifted(depth, cm * pixels_per_cm * across, cm * pixels_per_cm * up)
+        slope = cv2.max(slope, cv2.addWeighted(ahead, 1 / cm, floor, -1 / cm, 0))
+    return cv2.phase(slope, np.ones_like(slope)) - np.float32(math.atan2(sideways, z))
+
+
+def cast_shadow(depth: Floats, pixels_per_cm: float, light: Light) -> Floats:
+    """How much of the light's disc each pixel sees: 0 in full shadow, 1 in the open."""
+    x, y, z = light.direction.tolist()
+    if math.hypot(x, y) < 0.05:
         return np.full_like(depth, z > 0)
     radius = math.hypot(math.radians(light.size) / 2, _LEAST_PENUMBRA)
-    slope, floor = np.full_like(depth, -20), depth + _SHADOW_BIAS_CM
-    for cm in _SHADOW_STEPS_CM:
-        reach = cm * pixels_per_cm / sideways
-        ahead = _shifted(depth, reach * x, reach * y)
-        slope = cv2.max(slope, cv2.addWeighted(ahead, 1 / cm, floor, -1 / cm, 0))
-    horizon = np.float32(math.pi / 2) - cv2.phase(slope, np.ones_like(slope))
-    seen = smoothstep(-1.3 * radius, 1.3 * radius, math.atan2(z, sideways) - horizon)
+    above = clearance(depth, pixels_per_cm, light.direction, _SHADOW_STEPS_CM)
+    seen = smoothstep(-1.3 * radius, 1.3 * radius, above)
     if z < 0:
         # The head is as deep behind its outline as before it, which no depth map shows.
         seen *= 1 - min(-2 * z, 1) * smoothstep(*_FRONT_OF_HEAD_CM, depth)
@@ -81,3 +99,52 @@ def highlight(normals: Floats, light: Light) -> Floats:
     shininess = 1 / (1 / _SHININESS + (math.radians(light.size) / 8) ** 2)
     facing = cv2.transform(normals, halfway[None])
     return np.exp(shininess * (facing - 1)) * (shininess / _SHININESS)
+
+
+def catchlight(eye: Eye, pixels_per_cm: float, light: Light) -> tuple[Box, Floats]:
+    """A light's mirror image in the cornea: where it is, and (H, W), with white paper as 1."""
+    halfway = unit(light.direction + np.array([0, 0, 1.01]))
+    centre = eye.centre + halfway[:2] * (1, -1) * (_CORNEA_CM * pixels_per_cm)
+    mirrored = _CORNEA_CM * math.sin(math.radians(light.size) / 4)
+    cm = max(mirrored, _LEAST_GLINT_CM, 0.7 / pixels_per_cm)
+    radius = cm * pixels_per_cm
+    box = Box.around(centre + np.array([[-1.4], [1.4]]) * radius) & eye.box
+    if not box.area:
+        return eye.box, np.zeros_like(eye.iris)
+    rows, columns = np.ogrid[box.top : box.bottom, box.left : box.right]
+    disc = smoothstep(1.35, 0.65, np.hypot(columns - centre[0], rows - centre[1]) / radius)
+    # A convex mirror gathers what it reflects into an image this much smaller than itself.
+    brightness = _CORNEA_REFLECTS * (_CORNEA_CM / 2 / cm) ** 2
+    return box, (brightness * disc * eye.iris[box.inside(eye.box)]).astype(np.float32)
+
+
+def from_all_round(normals: Floats, ambient: float, surround: Floats | None) -> Floats:
+    """(H, W, 3) irradiance from even light, and from (9, 3) harmonics."""
+    even = np.full_like(normals, ambient)
+    if surround is None:
+        return even
+    return even + (harmonic_basis(normals) @ surround.astype(np.float32)).clip(0, np.inf)
+
+
+def rim_on(surface: Surface, person: Person, light: Light) -> Floats | float:
+    if light.direction[2] >= 0:
+        return 0.0
+    cover = surface.frame.take(person.silhouette.cover, person.silhouette.frame)
+    return rim(cover, surface.pixels_per_cm, light)
+
+
+def body_light(
+    person: Person, lights: Sequence[Light], ambient: float, surround: Floats | None
+) -> Floats:
+    """(H, W, 3) irradiance on the body's frame."""
+    body = person.body
+    total = from_all_round(body.normals, ambient, surround)
+    for light in lights:
+        lit = diffuse(body.normals, body.points, light) + rim_on(body, person, light)
+        total += cv2.transform(lit, light.linear_rgb[:, None])
+    return total
+
+
+def off_face(irradiance: Floats) -> Floats:
+    """As much of an old light as it is safe to undo where the shape is only guessed."""
+    return cv2.pow(irradiance.clip(*_OFF_FACE_RANGE), _OFF_FACE_POWER)

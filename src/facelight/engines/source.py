@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from facelight.arrays import Floats, blur, mix, scale, smoothstep, spread
-from facelight.engines.shading import cast_shadow, diffuse
+from facelight.engines.shading import cast_shadow, diffuse, off_face
 from facelight.face.person import Person
-from facelight.lighting.estimate import LightEstimate, fit_key
+from facelight.lighting.estimate import LightEstimate, Shading
 from facelight.lighting.harmonics import fit_light_robustly, harmonic_basis
 from facelight.lighting.light import Light
 from facelight.lighting.look import DEFAULT_AMBIENT
@@ -28,8 +28,6 @@ _SHADOW_SHARE = 0.6  # and of a cast shadow
 _TINT_SHARE = 0.85  # and of the colour that either has
 _BLEACHED = (0.45, 0.7)  # the luminance at which a camera turns skin white
 _TINT_RANGE = (0.4, 1.6)
-_OFF_FACE_RANGE = (0.3, 2.0)
-_OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +64,7 @@ def read_source_light(person: Person) -> SourceLight:
     harmonics = (harmonics / level).astype(np.float32)
     colors = weights @ (person.crop[at] + 1e-6)
     tone = (colors * level / (weights @ (seen[at] + 1e-6))).astype(np.float32)
-    key, ambient = fit_key(head.normals[at][::7], seen[at][::7] / level, weights[::7])
-    estimate = LightEstimate(key, ambient, tuple(harmonics.tolist()))
+    estimate = Shading(head.normals[at], person.crop[at] / tone, weights).estimate(harmonics)
 
     smooth = blur(np.maximum(basis @ harmonics, _BLACK), 0.15 * head.pixels_per_cm)
     face = smoothstep(0.1, 0.8, blur(fitted.cover, head.pixels_per_cm))
@@ -77,8 +74,8 @@ def read_source_light(person: Person) -> SourceLight:
         # Taken for a shadow, a beard would be lit until it was grey.
         beard = (2 * blur(beard, head.pixels_per_cm)).clip(0, 1)
         on_face = mix(on_face, cv2.merge([np.maximum(smooth, _BEARD_SHADING)] * 3), beard)
-    shading = mix(cv2.merge([_off_face(smooth)] * 3), on_face, face)
-    body_shading = _off_face(harmonic_basis(person.body.normals) @ harmonics)
+    shading = mix(cv2.merge([off_face(smooth)] * 3), on_face, face)
+    body_shading = off_face(harmonic_basis(person.body.normals) @ harmonics)
     return SourceLight(estimate, shading, body_shading, tone, face)
 
 
@@ -89,10 +86,6 @@ def _beardedness(seen: Floats, skin: Floats, height: Floats) -> float:
         for weight in (skin * (height > -1), skin * (height < -4))
     )
     return float(smoothstep(0.7, 0.4, jaw / upper))
-
-
-def _off_face(irradiance: Floats) -> Floats:
-    return cv2.pow(irradiance.clip(*_OFF_FACE_RANGE), _OFF_FACE_POWER)
 
 
 def _with_detail(smooth: Floats, relative: Floats, person: Person, light: LightEstimate) -> Floats:

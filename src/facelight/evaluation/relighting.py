@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facelight.arrays import Indices, Pixels
-from facelight.engines import choose_engine
+from facelight.engines import EngineChoice, choose_engine
 from facelight.errors import FacelightError, NoFaceError, ReadError, SetupError
 from facelight.evaluation.cases import Case, read_cases
 from facelight.evaluation.metrics import Comparison, load_lpips
@@ -22,9 +22,9 @@ _UNCHANGED = "unchanged photo"
 
 
 def evaluate_relighting(
-    data: Path, engine: str | None, model: Path | None, report: Callable[[FacelightError], None]
+    data: Path, engine: EngineChoice, report: Callable[[FacelightError], None]
 ) -> Results:
-    choose_engine(engine, model)
+    choose_engine(**engine)
     name, cases = read_cases(data, report)
     metrics: dict[str, Callable[[Comparison], float]] = {
         "mse": lambda pair: pair.mse,
@@ -39,7 +39,7 @@ def evaluate_relighting(
     scores, worst = defaultdict(list), list[tuple[float, Example]]()
     for source, own in groupby(cases, lambda case: case.source):
         try:
-            portrait = analyze(source.photo(), engine=engine, model=model)
+            portrait = analyze(source.photo(), **engine)
         except FacelightError as error:
             report(
                 NoFaceError(f"no face found in {source.path}")

@@ -54,15 +54,15 @@ class Face:
         return math.atan2(down + 0.3 * right, across - 0.3 * up)
 
 
-def find_faces(photo: Pyramid) -> list[Face]:
-    """From left to right."""
+def find_faces(photo: Pyramid, *, thorough: bool = True) -> list[Face]:
+    """From left to right. thorough: if need be, also faces that fill the frame or lie sideways."""
     faces: list[Face] = []
     for detections in searches(photo):
         found = _distinct(photo, detections)
         # A face that lies upside down is faintly seen as an upright one, until the photo is turned.
         surer = [face for face in found if face.score > _CONVINCING or not faces]
-        faces = surer + [old for old in faces if not any(_is_same(old, new) for new in surer)]
-        if any(face.score > _CONVINCING for face in faces):
+        faces = surer + [old for old in faces if not any(is_same(old, new) for new in surer)]
+        if not thorough or any(face.score > _CONVINCING for face in faces):
             break
     return sorted(faces, key=lambda face: face.centre[0])
 
@@ -78,13 +78,18 @@ def pick_faces(face: int | Sequence[int] | None, everyone: Sequence[Face]) -> li
     """The numbers that a `face` argument means."""
     if face is None:
         return list(range(len(everyone)))
-    numbers = np.ravel(face)
-    if numbers.dtype.kind not in "iu" or not len(numbers):
-        raise SettingError(f"face must be a whole number or a list of them, got {face!r}")
+    numbers = face_numbers(face)
     for number in numbers:
         if not 0 <= number < len(everyone):
             found = "only face 0" if len(everyone) == 1 else f"faces 0 to {len(everyone) - 1}"
             raise NoFaceError(f"there is no face {number}; the photo has {found}")
+    return numbers
+
+
+def face_numbers(face: int | Sequence[int]) -> list[int]:
+    numbers = np.ravel(face)
+    if numbers.dtype.kind not in "iu" or not len(numbers):
+        raise SettingError(f"face must be a whole number or a list of them, got {face!r}")
     return sorted(set(numbers.tolist()))
 
 
@@ -105,7 +110,7 @@ def _distinct(photo: Pyramid, detections: list[Detection]) -> list[Face]:
         if any(detection.overlaps(face.centre, face.height) for face in faces):
             continue
         face = _confirm(photo, detection)
-        if face and not any(_is_same(face, other) for other in faces):
+        if face and not any(is_same(face, other) for other in faces):
             faces.append(face)
     return faces
 
@@ -136,5 +141,5 @@ def _is_framed(face: Face, detection: Detection) -> bool:
     return face.height < 160 and shift < 0.05 and zoom < 0.1 and turn < 0.05
 
 
-def _is_same(a: Face, b: Face) -> bool:
+def is_same(a: Face, b: Face) -> bool:
     return (a.box & b.box).area > 0.5 * min(a.box.area, b.box.area)

@@ -43,11 +43,7 @@ class Matte:
     def within(self, box: Box) -> Box:
         """The smallest part of `box` outside which the matte is 0."""
         box &= self.box
-        if not box.area:
-            return box
-        left, top, width, height = cv2.boundingRect(self.share[box.inside(self.box)])
-        left, top = left + box.left, top + box.top
-        return Box(left, top, left + width, top + height)
+        return box.where(self.share[box.inside(self.box)]) if box.area else box
 
 
 def refine_matte(photo: Pyramid, silhouette: Silhouette, face: Face) -> Matte:

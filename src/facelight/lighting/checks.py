@@ -10,18 +10,21 @@ from facelight.errors import SettingError
 _AS_TYPED = str.maketrans("\N{MINUS SIGN}", "-", "\N{DEGREE SIGN}")
 
 
+def as_number(name: str, value: Any, low: float, high: float) -> float:
+    try:
+        plain = value.translate(_AS_TYPED) if isinstance(value, str) else value
+        number = math.nan if isinstance(value, bool) else float(plain)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not low <= number <= high:
+        raise SettingError(f"{name} must be a number from {low} to {high}, got {value!r}")
+    return number
+
+
 def check_numbers(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
     """Make the named fields of a frozen dataclass floats, and refuse any out of its range."""
-    for name, (low, high) in ranges.items():
-        value = getattr(settings, name)
-        try:
-            plain = value.translate(_AS_TYPED) if isinstance(value, str) else value
-            number = math.nan if isinstance(value, bool) else float(plain)
-        except (TypeError, ValueError, OverflowError):
-            number = math.nan
-        if not low <= number <= high:
-            raise SettingError(f"{name} must be a number from {low} to {high}, got {value!r}")
-        object.__setattr__(settings, name, number)
+    for name, limits in ranges.items():
+        object.__setattr__(settings, name, as_number(name, getattr(settings, name), *limits))
 
 
 def check_names(names: Iterable[str], known: Collection[str], what: str) -> None:

@@ -1,15 +1,19 @@
 """A photo's own light, as one key light over an even fill, in numbers and in words."""
 
 import math
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 
 from facelight.arrays import Floats
+from facelight.lighting.harmonics import fit_light, harmonic_basis
 from facelight.lighting.light import Light
+from facelight.media.color import LUMINANCE
 
 _CHEEK = math.radians(50)  # how far the side of a face turns from the camera
+_STIFFNESS = 0.004
+_KEY_SAMPLES = 150
 _EVEN_RATIO = 1.6  # below this ratio, a direction means little
 
 
@@ -18,11 +22,15 @@ class LightEstimate:
     """key and ambient are on the scale of `relight`; harmonics are the nine L_lm of luminance.
 
     The key's colour, size and distance are not estimated.
+    colors: (9, 3), harmonics for red, green and blue.
+    extremes: the light on the skin's darkest sixth, and on its brightest.
     """
 
     key: Light
     ambient: float
     harmonics: tuple[float, ...]
+    colors: Floats = field(compare=False, repr=False)
+    extremes: tuple[float, float]
 
     @property
     def ratio(self) -> float:
@@ -44,6 +52,36 @@ class LightEstimate:
         contrast = "low" if self.ratio < 3 else "moderate" if self.ratio < 8 else "high"
         origin = "overhead" if elevation > 65 else f"the {place}, {height}"
         return f"light from {origin}, with {contrast} contrast"
+
+
+@dataclass(frozen=True, eq=False)
+class Shading:
+    """The light that falls on N points of skin. normals, light: (N, 3). weights: (N,)."""
+
+    normals: Floats
+    light: Floats
+    weights: Floats
+
+    @cached_property
+    def colors(self) -> Floats:
+        """(9, 3) harmonics."""
+        fitted = fit_light(harmonic_basis(self.normals), self.light, self.weights, _STIFFNESS)
+        return fitted.astype(np.float32)
+
+    @property
+    def brightness(self) -> Floats:
+        """(9,) harmonics."""
+        return self.colors @ LUMINANCE
+
+    def estimate(self, brightness: Floats | None = None) -> LightEstimate:
+        """brightness: harmonics to report in place of the plain fit."""
+        seen, some = self.light @ LUMINANCE, np.s_[:: max(len(self.light) // _KEY_SAMPLES, 1)]
+        key, ambient = fit_key(self.normals[some], seen[some], self.weights[some])
+        order = np.argsort(seen)
+        below = np.cumsum(self.weights[order])
+        dark, bright = np.interp(np.array([1, 5]) / 6 * below[-1], below, seen[order]).tolist()
+        harmonics = self.brightness if brightness is None else brightness
+        return LightEstimate(key, ambient, tuple(harmonics.tolist()), self.colors, (dark, bright))
 
 
 @cache

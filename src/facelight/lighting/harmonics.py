@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from facelight.arrays import Floats
+from facelight.arrays import Floats, unit
 
 ORDERS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2])
 ATTENUATION = np.array([math.pi, 2 * math.pi / 3, math.pi / 4])[ORDERS]  # A_l
@@ -40,6 +40,15 @@ def polynomials(x: Any, y: Any, z: Any) -> list[Any]:
 def _evaluate(vectors: Floats, factors: Floats) -> Floats:
     terms = polynomials(*np.ascontiguousarray(np.moveaxis(vectors, -1, 0)))
     return np.moveaxis(np.array(terms), 0, -1) * factors.astype(vectors.dtype)
+
+
+def turn_about_vertical(degrees: float) -> Floats:
+    """(9, 9): times harmonics, the same light with that much added to its azimuth."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    # Any directions will do, so long as they tell the nine apart.
+    before = unit(np.indices((3, 3, 3)).reshape(3, -1).T - np.array([0.9, 1.0, 1.1]))
+    after = before @ np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    return np.linalg.lstsq(harmonics(after), harmonics(before))[0]
 
 
 def fit_light(basis: Floats, image: Floats, weights: Floats, stiffness: float) -> Floats:

@@ -15,7 +15,7 @@ from facelight.arrays import Floats
 from facelight.errors import SettingError
 from facelight.lighting.checks import check_names, check_numbers, unique
 from facelight.lighting.colors import parse_color
-from facelight.media.color import srgb_to_linear
+from facelight.media.color import linear_to_srgb, srgb_to_linear
 
 _RANGES = {
     "azimuth": (-360, 360),
@@ -71,6 +71,13 @@ class Light:
         x, y, z = map(float, vector)
         azimuth, elevation = math.atan2(x, z), math.atan2(y, math.hypot(x, z))
         return cls(math.degrees(azimuth), math.degrees(elevation), **settings)
+
+    @classmethod
+    def of_power(cls, vector: Floats, linear_rgb: Floats, **settings: Any) -> Self:
+        """A light in that direction, whose `linear_rgb` is the one given."""
+        peak = float(linear_rgb.max())
+        color = linear_to_srgb((linear_rgb / peak).clip(0, 1)).clip(0, 1).round(4).tolist()
+        return cls.toward(vector, intensity=min(peak, 100), color=color, **settings)
 
     def to_paper(self) -> tuple[float, ...]:
         """(x, y, z, i, r, g, b): metres with y toward the camera and z up; sRGB in [0, 1]."""

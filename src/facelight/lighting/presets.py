@@ -47,4 +47,5 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lights": [{"azimuth": 0, "elevation": 10, "intensity": 0.3, "size": 90}],
         "ambient": 0.78,
     },
+    "auto": {"lights": [], "ambient": 0, "keep": 1, "fill": 1},
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from facelight.arrays import Floats, Pixels
+from facelight.errors import ReadError
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of linear sRGB; ITU-R BT.709
 
@@ -16,6 +18,11 @@ LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of linear sRGB; IT
 # code value survives a round trip, even under a pure power curve.
 _STEPS_8_BIT = 2**16 - 1
 _STEPS_16_BIT = 2**20 - 1
+
+# Code points of ITU-T H.273, with which HEIC, AVIF, PNG and video tag their colours.
+_HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
+_SRGB_TRANSFERS, _SRGB_PRIMARIES, _P3_PRIMARIES = (1, 2, 6, 13, 14, 15), (1, 2, 5, 6), 12
+_ICC_TAGS = re.compile(rb"cicp\0{4}(.)(.)", re.DOTALL)
 
 
 def srgb_to_linear(encoded: Floats) -> Floats:
@@ -120,6 +127,35 @@ SRGB = ColorSpace(srgb_to_linear(np.linspace(0, 1, 255 * 16 + 1)), np.eye(3, dty
 def profile_model(profile: bytes) -> str:
     """The colour model that an ICC profile describes: RGB, GRAY, CMYK (ICC.1, section 7.2.6)."""
     return profile[16:20].decode("latin-1").strip()
+
+
+def check_not_hdr(transfer: int, name: object) -> None:
+    if transfer in _HDR_TRANSFERS:
+        raise ReadError(
+            f"{name} is HDR ({_HDR_TRANSFERS[transfer]}), which facelight does not relight; "
+            "export it as SDR first"
+        )
+
+
+def check_profile(profile: bytes | None, name: object) -> None:
+    """Refuse a profile that is only a stand-in for an HDR encoding."""
+    if tags := _ICC_TAGS.search(profile or b""):
+        check_not_hdr(ord(tags[2]), name)
+
+
+def profile_of_tags(primaries: int, transfer: int, name: object) -> bytes | None:
+    """The ICC profile that says the same as a file's code points; None for sRGB."""
+    check_not_hdr(transfer, name)
+    if transfer not in _SRGB_TRANSFERS or primaries not in (*_SRGB_PRIMARIES, _P3_PRIMARIES):
+        raise ReadError(
+            f"{name} is in neither sRGB nor Display P3, and has no ICC profile; export it with one"
+        )
+    if primaries != _P3_PRIMARIES:
+        return None
+    import pyvips
+
+    swatch = pyvips.Image.black(1, 1, bands=3).copy(interpretation="srgb")
+    return swatch.icc_transform("p3", input_profile="srgb").get("icc-profile-data")
 
 
 @lru_cache(maxsize=16)

@@ -1,16 +1,41 @@
 """Reading and writing whole files, with errors in plain words."""
 
+import io
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from facelight.errors import ReadError, WriteError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+PARTIAL_NAMES = ".facelight-*.part"
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A file that is already in memory."""
+
+    name: str
+    data: bytes
+
+
+def name_of_file(file: PathLike | Encoded) -> str:
+    return file.name if isinstance(file, Encoded) else os.fspath(file)
+
+
+@contextmanager
+def opened(file: PathLike | Encoded) -> Iterator[BinaryIO]:
+    if isinstance(file, Encoded):
+        yield io.BytesIO(file.data)
+        return
+    with reading(file), Path(file).open("rb") as stream:
+        yield stream
 
 
 @contextmanager
@@ -70,19 +95,26 @@ def check_writable(path: PathLike, *, overwrite: bool) -> None:
             raise WriteError(f"cannot write {path}: permission denied")
 
 
-def write_atomically(path: PathLike, data: bytes) -> None:
-    """Afterwards `path` holds all of `data`, or what it held before. Permissions are kept."""
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` if the block ends well. Permissions are kept."""
     check_writable(path, overwrite=True)
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(PARTIAL_NAMES.replace("*", secrets.token_hex(6)))
     with writing(path):
-        target = Path(os.path.realpath(path))
-        partial = target.with_name(f".facelight-{secrets.token_hex(6)}.part")
         try:
-            with partial.open("xb") as file:
+            with partial.open("x+b") as file:
                 if target.exists():
                     shutil.copymode(target, partial)
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """Afterwards `path` holds all of `data`, or what it held before."""
+    with replacing(path) as file:
+        file.write(data)

@@ -55,6 +55,12 @@ class Box:
             min(self.bottom, other.bottom),
         )
 
+    def where(self, codes: Pixels) -> Box:
+        """The smallest part of this box outside which a uint8 map over it is 0."""
+        left, top, width, height = cv2.boundingRect(codes)
+        left, top = left + self.left, top + self.top
+        return Box(left, top, left + width, top + height)
+
     def strips(self, pixels: int) -> list[Box]:
         """Bands of whole rows, of about that many pixels each."""
         rows = max(pixels // max(self.width, 1), 1)

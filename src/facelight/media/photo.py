@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from facelight.arrays import Floats, Pixels
 from facelight.errors import TooLargeError
-from facelight.media.color import SRGB, ColorSpace
-from facelight.media.files import PathLike
+from facelight.media.color import SRGB, ColorSpace, to_8_bit
+from facelight.media.files import PathLike, write_atomically
 
 MAX_PIXELS = 250_000_000
 MM_PER_INCH = 25.4
@@ -40,6 +40,7 @@ class Photo:
     alpha: (H, W) of the same dtype, not premultiplied.
     metadata: EXIF, XMP, IPTC and text, under libvips' field names.
     was_grey: the source had one channel, and so will the saved file if it has no colour.
+    heif_bits: the depth of a HEIC or AVIF written from more than 8 bits.
     """
 
     pixels: Pixels
@@ -48,11 +49,17 @@ class Photo:
     metadata: Mapping[str, bytes | str] = field(default_factory=dict)
     dpi: tuple[float, float] | None = None
     was_grey: bool = False
+    was_lossless_webp: bool = False
+    heif_bits: int = 10
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def is_transparent(self) -> bool:
+        return self.alpha is not None and to_8_bit(to_codes(self.alpha)).min() < 255
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Pixels:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -60,8 +67,12 @@ class Photo:
     def __repr__(self) -> str:
         return f"<Photo {self.size[0]}x{self.size[1]} {self.pixels.dtype}>"
 
-    def save(self, path: PathLike) -> None:
-        """Write a JPEG, PNG or TIFF, by the suffix. An existing file is replaced, atomically."""
-        from facelight.media.write import write
+    def stripped(self) -> Self:
+        """Without its EXIF, XMP, IPTC and text. The profile stays, or the colours would change."""
+        return replace(self, metadata={})
 
-        write(self, path)
+    def save(self, path: PathLike) -> None:
+        """Write the format that the suffix names. An existing file is replaced, atomically."""
+        from facelight.media.write import encode
+
+        write_atomically(path, encode(self, path))

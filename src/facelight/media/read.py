@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import struct
 import warnings
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 import cv2
@@ -17,16 +17,25 @@ from PIL import Image, ImageOps, PpmImagePlugin
 
 from facelight.arrays import Pixels
 from facelight.errors import ReadError
-from facelight.media import tiff_tags
-from facelight.media.color import profile_model, space_of, to_8_bit
-from facelight.media.files import PathLike, reading
+from facelight.media import metadata, tiff_tags
+from facelight.media.color import (
+    check_not_hdr,
+    check_profile,
+    profile_model,
+    profile_of_tags,
+    space_of,
+    to_8_bit,
+)
+from facelight.media.files import Encoded, PathLike, name_of_file, opened, reading
 from facelight.media.formats import SIGNATURE_BYTES, format_to_read, raw_error
 from facelight.media.photo import MM_PER_INCH, Photo, check_size, to_codes
 
-Source: TypeAlias = PathLike | Image.Image | Pixels | Photo
+Source: TypeAlias = PathLike | Image.Image | Pixels | Photo | Encoded
 
 _KEPT_FIELDS = re.compile(r"(exif|xmp|iptc|photoshop)-data|png-comment-.*|image-description")
-_XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))\d")
+_PNG_TAGS = re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL)
+_LOSSLESS_WEBP = re.compile(rb"VP8L....\x2f", re.DOTALL)
+_HEADER_BYTES = 2**16
 
 # Its cache of operations would keep whole photos alive.
 pyvips.cache_set_max(0)
@@ -39,14 +48,15 @@ def read(source: Source) -> Photo:
         return _from_array(source)
     if isinstance(source, Image.Image):
         return _from_pil(source)
-    if isinstance(source, str | os.PathLike):
-        return _from_file(source)
+    if isinstance(source, str | os.PathLike | Encoded):
+        with opened(source) as file:
+            return _from_file(file, name_of_file(source))
     raise ReadError(f"expected a path, a PIL image or an RGB array, got {type(source).__name__}")
 
 
 def name_of(source: Source) -> str:
     """What to call an input in a message."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the image"
+    return name_of_file(source) if isinstance(source, str | os.PathLike | Encoded) else "the image"
 
 
 def read_mask(source: Source, size: tuple[int, int]) -> Pixels:
@@ -116,24 +126,52 @@ def _from_pil(image: Image.Image) -> Photo:
     return _from_vips(decoded)
 
 
-def _from_file(path: PathLike) -> Photo:
-    with reading(path), Path(path).open("rb", buffering=0) as file:
-        kind = format_to_read(path, file.read(SIGNATURE_BYTES))
-        if kind == "ppm":
-            return _from_ppm(file, path)
-        exif = _tiff_exif(file, path) if kind == "tiff" else None
-        file.seek(0)
-        try:
-            source = pyvips.Source.new_from_descriptor(file.fileno())
-            load = getattr(pyvips.Image, f"{kind}load_source")
-            image = load(source, access="sequential", fail_on="error")
-            check_size(image.width, image.height, path)
-            if image.format not in ("uchar", "ushort"):
-                raise ReadError(f"{path} is not 8 or 16 bits a channel; export it with 16")
-            photo = _from_vips(image)
-        except pyvips.Error as error:
-            raise ReadError(f"{path} is cut off or damaged") from error
+def _from_file(file: BinaryIO, path: PathLike) -> Photo:
+    head = file.read(_HEADER_BYTES)
+    kind = format_to_read(path, head[:SIGNATURE_BYTES])
+    if kind == "ppm":
+        return _from_ppm(file, path)
+    extras: dict[str, Any] = {}
+    exif, profile = _tiff_exif(file, path) if kind == "tiff" else None, None
+    if kind in ("heic", "avif"):
+        from facelight.media.heif import decode_heic, open_heif
+
+        heif, profile = open_heif(file, path)
+        extras["heif_bits"] = 12 if heif.info["bit_depth"] > 10 else 10
+    elif kind == "png" and (tags := _PNG_TAGS.search(head.partition(b"IDAT")[0])):
+        check_not_hdr(ord(tags[2]), path)
+        profile = None if b"iCCP" in head else profile_of_tags(ord(tags[1]), ord(tags[2]), path)
+    elif kind == "webp":
+        extras["was_lossless_webp"] = bool(_LOSSLESS_WEBP.search(head))
+    try:
+        if kind == "heic":
+            image = decode_heic(heif, path)
+        else:
+            load = getattr(pyvips.Image, f"{'heif' if kind == 'avif' else kind}load_source")
+            image = load(_for_vips(file), access="sequential", fail_on="error")
+        check_size(image.width, image.height, path)
+        if image.format not in ("uchar", "ushort"):
+            raise ReadError(f"{path} is not 8 or 16 bits a channel; export it with 16")
+        if profile:
+            image = image.copy()
+            image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+        check_profile(_field(image, "icc-profile-data"), path)
+        # These two are turned as they are decoded, whatever their EXIF goes on to say.
+        photo = replace(_from_vips(image, is_upright=kind in ("heic", "avif")), **extras)
+    except pyvips.Error as error:
+        raise ReadError(f"{path} is cut off or damaged") from error
+    if kind in ("webp", "heic", "avif") and isinstance(
+        own := photo.metadata.get("exif-data"), bytes
+    ):
+        return replace(photo, dpi=tiff_tags.dpi_of(own))
     return replace(photo, metadata={**photo.metadata, "exif-data": exif}) if exif else photo
+
+
+def _for_vips(file: BinaryIO) -> Any:
+    if isinstance(file, io.BytesIO):
+        return pyvips.Source.new_from_memory(file.getvalue())
+    os.lseek(file.fileno(), 0, os.SEEK_SET)  # which a seek within the buffer does not do
+    return pyvips.Source.new_from_descriptor(file.fileno())
 
 
 def _from_ppm(file: BinaryIO, path: PathLike) -> Photo:
@@ -160,10 +198,9 @@ def _tiff_exif(file: BinaryIO, path: PathLike) -> bytes | None:
             raise ReadError(f"{path} is cut off or damaged") from error
 
 
-def _from_vips(image: Any) -> Photo:
-    fields = {name: image.get(name) for name in image.get_fields() if _KEPT_FIELDS.fullmatch(name)}
-    if "xmp-data" in fields:
-        fields["xmp-data"] = _XMP_ORIENTATION.sub(rb"\g<1>1", fields["xmp-data"])
+def _from_vips(image: Any, is_upright: bool = False) -> Photo:
+    kept = filter(_KEPT_FIELDS.fullmatch, image.get_fields())
+    fields = {name: metadata.current(name, image.get(name)) for name in kept}
     profile = _field(image, "icc-profile-data")
     if image.interpretation == "cmyk" and not (profile and profile_model(profile) == "CMYK"):
         # With no profile to name a press, the inks are ideal, as browsers and Pillow take them.
@@ -178,7 +215,7 @@ def _from_vips(image: Any) -> Photo:
         image, profile = image.colourspace("srgb"), None
     if profile and profile_model(profile) == "GRAY" and image.bands > 2:
         profile = None
-    orientation = _field(image, "orientation") or 1
+    orientation = 1 if is_upright else _field(image, "orientation") or 1
     # A file that gives no resolution reads as a pixel to the millimetre.
     dpi = image.xres * MM_PER_INCH, image.yres * MM_PER_INCH
     if orientation != 1:

@@ -1,8 +1,13 @@
 """EXIF in TIFF files, which libvips neither reads nor writes."""
 
+import struct
+import warnings
+from contextlib import suppress
 from typing import BinaryIO
 
 from PIL import ExifTags, Image
+
+INCHES = 2  # as a ResolutionUnit
 
 _TAG = ExifTags.Base
 _DESCRIPTIVE = [
@@ -35,6 +40,18 @@ def exif_block(tags: Image.Exif) -> bytes | None:
     block = Image.Exif()
     _copy_description(tags, block)
     return block.tobytes() if len(block) else None
+
+
+def dpi_of(block: bytes) -> tuple[float, float] | None:
+    """The resolution that EXIF states, for formats that have none of their own."""
+    tags = Image.Exif()
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, TypeError, struct.error):
+        tags.load(block)
+        per_inch = 1 if tags.get(_TAG.ResolutionUnit, INCHES) == INCHES else 2.54
+        across, down = (float(tags.get(t, 0)) for t in (_TAG.XResolution, _TAG.YResolution))
+        if across > 0 and down > 0:
+            return across * per_inch, down * per_inch
+    return None
 
 
 def with_exif(tiff: bytes, block: bytes) -> bytes:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
@@ -20,6 +20,7 @@ from facelight.renders import WIDTH_CM, SetSettings, save_scene
 from facelight.stage import sampling
 from facelight.stage.blender import Blender, running
 from facelight.stage.people import Model, find_people, is_morphable, load_person
+from facelight.stage.skins import Skin
 from facelight.threads import usable_cores
 
 _VALIDATION_SHARE = 0.12
@@ -68,6 +69,7 @@ def plan(
 def render_set(
     sittings: list[Sitting],
     settings: SetSettings,
+    skins: Sequence[Skin],
     command: list[str],
     jobs: int | None,
     passed_over: Callable[[str, Exception], None],
@@ -102,7 +104,7 @@ def render_set(
             return
         for path in sitting.scenes:
             if not stop.is_set():
-                _render_scene(blender, model, settings, path)
+                _render_scene(blender, model, skins, settings, path)
                 bar.update()
 
     with tqdm(total=total, initial=done, unit="scene") as bar, ThreadPoolExecutor(jobs) as pool:
@@ -113,7 +115,9 @@ def render_set(
             stop.set()
 
 
-def _render_scene(blender: Blender, model: Model, settings: SetSettings, path: Path) -> None:
+def _render_scene(
+    blender: Blender, model: Model, skins: Sequence[Skin], settings: SetSettings, path: Path
+) -> None:
     rng = np.random.default_rng([settings.seed, _digest(path.name)])
     is_wide = settings.sampling == "wide"
     placement = sampling.sample_placement(rng, is_wide)
@@ -121,7 +125,7 @@ def _render_scene(blender: Blender, model: Model, settings: SetSettings, path: P
     skull = HEAD_DROP_CM * placement.head[:, 1] * (1, 1, 0)
     body, props = (
         replace(part, vertices=part.vertices + skull)
-        for part in sampling.sample_person(model, placement, rng, is_wide)
+        for part in sampling.sample_person(model, placement, rng, is_wide, skins)
     )
     # The face is nearer than the origin, and it is the face that sets a photo's scale.
     camera_cm = 100 * placement.camera_metres

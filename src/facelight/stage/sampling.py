@@ -1,6 +1,7 @@
 """What is random in a scene: the paper's sampling (sections 3 and 4.4), and a wider one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -12,6 +13,7 @@ from facelight.stage.blender import Props
 from facelight.stage.paint import paint
 from facelight.stage.people import Model
 from facelight.stage.props import HAIR_COLORS, glasses, hair
+from facelight.stage.skins import Skin
 
 PAPER_VOLUME = (-1, 0.4, -1), (1, 1, 1)  # metres, with y toward the camera and z up
 _MOST_YAW, _MOST_PITCH, _MOST_ROLL = 60, 25, 20
@@ -86,12 +88,17 @@ def sample_lights(
 
 
 def sample_person(
-    model: Model, placement: Placement, rng: np.random.Generator, is_wide: bool
+    model: Model,
+    placement: Placement,
+    rng: np.random.Generator,
+    is_wide: bool,
+    skins: Sequence[Skin] = (),
 ) -> tuple[Props, Props]:
     """The model's posed vertices with their tints, and its hair and glasses."""
     hair_color = HAIR_COLORS[rng.choice(len(HAIR_COLORS), p=[0.35, 0.3, 0.15, 0.12, 0.08])]
     vertices, landmarks = _identity(model, rng)
-    tints = paint(model, hair_color, rng) if model.is_bare else np.ones_like(vertices)
+    skin = skins[rng.integers(len(skins))] if skins and model.is_bare else None
+    tints = paint(model, hair_color, skin, rng) if model.is_bare else np.ones_like(vertices)
     props = Props.none()
     if is_wide:
         vertices = vertices + _expression(model, rng)

@@ -11,16 +11,21 @@ from torch import Tensor
 
 from facelight.errors import ReadError
 from facelight.media.files import reading, write_atomically
-from facelight.training.config import Config
+from facelight.training.config import Config, Shape
+from facelight.training.fast import FastRelighter
 from facelight.training.network import Relighter
 
 CHECKPOINT_VERSION = 1
 FILE_NAME = "checkpoint.safetensors"
 
 
+def new_network(shape: Shape) -> Relighter | FastRelighter:
+    return FastRelighter(shape) if shape.answer == "maps" else Relighter(shape)
+
+
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """optimizer: Adam's state for each parameter, by its number. seconds: of training so far."""
+    """optimizer: its state for each parameter, by its number. seconds: of training so far."""
 
     config: Config
     step: int
@@ -28,8 +33,8 @@ class Checkpoint:
     weights: dict[str, Tensor]
     optimizer: dict[int, dict[str, Tensor]]
 
-    def network(self) -> Relighter:
-        network = Relighter(self.config.shape)
+    def network(self) -> Relighter | FastRelighter:
+        network = new_network(self.config.shape)
         try:
             network.load_state_dict(self.weights)
         except RuntimeError as error:

@@ -14,7 +14,9 @@ class Shape:
     """The network. widths and blocks: the encoder's four stages, which the decoder mirrors.
 
     span: the cm that the picture covers. A small network learns faster on the face alone.
-    embedding: `sinusoidal` (eq. 1) of the 7-tuple times `embedding_scale`, or `harmonic`.
+    answer: `pixels`, the relit picture, or `maps`, which relight the photo itself.
+    embedding: `sinusoidal` (eq. 1) of the 7-tuple times `embedding_scale`; or, to compare it
+        with, `harmonic` for pixels and `plain` for maps.
     """
 
     size: int = 512
@@ -25,9 +27,12 @@ class Shape:
     embedding: str = "sinusoidal"
     embedding_scale: float = 1.0
     cross_attention: bool = True
+    answer: str = "pixels"
 
     def __post_init__(self) -> None:
-        check_names([self.embedding], ["sinusoidal", "harmonic"], "embedding")
+        check_names([self.answer], ["pixels", "maps"], "answer")
+        other = "plain" if self.answer == "maps" else "harmonic"
+        check_names([self.embedding], ["sinusoidal", other], "embedding")
         _require(self.size % 32 == 0 and 64 <= self.size <= 2048, "size is 64, 96, 128 ... 2048")
         _require(20 <= self.span <= HEAD_BOX_CM, f"span is 20 to {HEAD_BOX_CM:g}")
         _require(len(self.blocks) == 4 and min(self.blocks) > 0, "blocks is four counts")
@@ -46,6 +51,7 @@ class Recipe:
     warmup: samples that come first with no DSSIM, which then fades in over as many again.
         Without it a short run settles on black, DSSIM's best guess at a colour.
     lights: `paper` aims only at lights in the paper's volume, `all` at every one.
+    cooldown: the share of the run, at its end, over which the learning rate falls to 0.
     """
 
     learning_rate: float = 1e-5
@@ -62,8 +68,12 @@ class Recipe:
     colors: bool = True
     lights: str = "paper"
     seed: int = 0
+    optimizer: str = "adam"
+    cooldown: float = 0.0
 
     def __post_init__(self) -> None:
+        check_names([self.optimizer], ["adam", "muon"], "optimizer")
+        _require(0 <= self.cooldown <= 1, "cooldown is 0 to 1")
         check_names([self.light_loss], ["cosine", "mse"], "light_loss")
         check_names([self.features], ["vgg19", "resnet18", "none"], "features")
         check_names([self.lights], ["paper", "all"], "lights")
@@ -127,6 +137,29 @@ CONFIGS = {
             validation=64,
             colors=False,
             features="none",
+        ),
+    ),
+    "fast": Config(
+        Shape(
+            128,
+            span=32.0,
+            widths=(24, 48, 80, 128),
+            blocks=(1, 1, 1, 1),
+            light_widths=(16, 32, 48),
+            embedding_scale=3.0,
+            answer="maps",
+        ),
+        Recipe(
+            learning_rate=2e-3,
+            decay=1.0,
+            l2=0.02,
+            epochs=20,
+            epoch=4000,
+            validation=128,
+            features="none",
+            lights="all",
+            optimizer="muon",
+            cooldown=0.6,
         ),
     ),
 }

@@ -29,13 +29,16 @@ def smooth_l1(result: Tensor, truth: Tensor) -> Tensor:
 
 def dssim(result: Tensor, truth: Tensor) -> Tensor:
     """(1 - SSIM) / 2, for each window that lies wholly in the picture."""
-    size = result.shape[-1]
-    offsets = torch.arange(size)[:, None] - torch.arange(_WINDOW // 2, size - _WINDOW // 2)
-    window = torch.exp(-(offsets**2) / (2 * _SIGMA**2)) * (offsets.abs() <= _WINDOW // 2)
-    window = (window / window.sum(0)).to(result)
+
+    def windows(size: int) -> Tensor:
+        offsets = torch.arange(size)[:, None] - torch.arange(_WINDOW // 2, size - _WINDOW // 2)
+        window = torch.exp(-(offsets**2) / (2 * _SIGMA**2)) * (offsets.abs() <= _WINDOW // 2)
+        return (window / window.sum(0)).to(result)
+
+    down, across = map(windows, result.shape[-2:])
 
     def mean(image: Tensor) -> Tensor:
-        return window.T @ image @ window  # far faster on a CPU than a depthwise convolution
+        return down.T @ image @ across  # far faster on a CPU than a depthwise convolution
 
     a, b = mean(result), mean(truth)
     squares, product = a * a + b * b, a * b

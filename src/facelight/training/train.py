@@ -4,29 +4,31 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
-from torch import Tensor
-from torch.utils.data import DataLoader
+from accelerate.utils import send_to_device
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from facelight.errors import ReadError, SettingError
 from facelight.lighting.checks import check_unchanged
 from facelight.media.files import make_folder
-from facelight.renders import Scene, scenes_in
+from facelight.renders import scenes_in
 from facelight.training import losses
-from facelight.training.checkpoint import FILE_NAME, Checkpoint
-from facelight.training.config import Config
-from facelight.training.features import Features
-from facelight.training.network import Relighter
-from facelight.training.pairs import Pairs
+from facelight.training.checkpoint import FILE_NAME, Checkpoint, new_network
+from facelight.training.config import Config, Recipe
+from facelight.training.lessons import Lesson, lesson_for
+from facelight.training.muon import Muon
 
 _SAVE_SECONDS = 60
 _LOG_STEPS = 10
 _PICTURED = 6
-_VALIDATION_SEED = 2**31
+_RISING_STEPS = 30  # of a run with a cooldown, which also starts gently
+VALIDATION_SEED = 2**31
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,21 @@ class Machine:
     cpu: bool = False
 
 
-def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[Checkpoint, int]:
+def train(
+    sets: Sequence[Path], run: Path, config: Config, machine: Machine, start: Path | None = None
+) -> tuple[Checkpoint, int]:
     """Train until the recipe or the time ends, going on from the checkpoint in `run` if any.
 
+    start: a checkpoint whose weights a new run begins with.
     Returns the last checkpoint, and the number of processes that shared the work.
     """
-    scenes, held_out = scenes_in(renders, "train"), scenes_in(renders, "val")
+    scenes, held_out = (
+        [scene for folder in sets for scene in scenes_in(folder, split)]
+        for split in ("train", "val")
+    )
     if not scenes:
-        raise ReadError(f"{renders} has no scenes to train on")
-    state = _starting_point(run, config)
+        raise ReadError(f"{', '.join(map(str, sets))} has no scenes to train on")
+    state = _starting_point(run, config, start)
     accelerator = Accelerator(
         cpu=machine.cpu or not torch.accelerator.is_available(), mixed_precision=machine.precision
     )
@@ -56,20 +64,22 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[C
         raise SettingError(
             f"a batch of {recipe.batch} does not give {processes} processes two or more each"
         )
-    features = (
-        None if recipe.features == "none" else Features(recipe.features).to(accelerator.device)
-    )
     network = state.network().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    adam = torch.optim.Adam(network.parameters(), weight_decay=recipe.l2, fused=True)
+    lesson = lesson_for(network, config, accelerator.device)
+    stepper = (
+        Muon(network.parameters(), recipe.l2)
+        if recipe.optimizer == "muon"
+        else torch.optim.Adam(network.parameters(), weight_decay=recipe.l2, fused=True)
+    )
     for number, parameter in enumerate(network.parameters() if state.optimizer else ()):
         # The fused step reads its moments in the parameter's own memory order.
-        adam.state[parameter] = {
+        stepper.state[parameter] = {
             name: torch.empty_like(parameter).copy_(value)
             if value.ndim
             else value.to(parameter.device)
             for name, value in state.optimizer[number].items()
         }
-    model, optimizer = accelerator.prepare(network, adam)
+    model, optimizer = accelerator.prepare(network, stepper)
 
     epoch_steps = recipe.epoch // recipe.batch
     last = recipe.epochs * epoch_steps
@@ -77,9 +87,11 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[C
     mine = range(
         state.step * recipe.batch + accelerator.process_index, last * recipe.batch, processes
     )
-    batches = DataLoader(
-        Pairs(scenes, config), recipe.batch // processes, sampler=mine, num_workers=machine.workers
-    )
+    data = lesson.data(scenes, config)
+    batches = DataLoader(data, recipe.batch // processes, sampler=mine, num_workers=machine.workers)
+    fixed = replace(config, recipe=replace(recipe, seed=VALIDATION_SEED, pairs=0))
+    # A set of very few people may have none held out; the curves then say so in their name.
+    trials, split = lesson.data(held_out or scenes, fixed), "val" if held_out else "train"
 
     make_folder(run)
     is_main = accelerator.is_main_process
@@ -89,14 +101,9 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[C
     budget = 60 * machine.minutes if machine.minutes else float("inf")
     with bar:
         for batch in batches if state.seconds < budget else ():
-            photo, lights, truth, foreground = (tensor.to(accelerator.device) for tensor in batch)
-            rate = recipe.learning_rate * recipe.decay ** (state.step // epoch_steps)
-            optimizer.param_groups[0]["lr"] = rate
+            optimizer.param_groups[0]["lr"] = rate = _learning_rate(recipe, state.step)
             seen = state.step * recipe.batch
-            structure = min(max(seen / recipe.warmup - 1, 0), 1) if recipe.warmup else 1
-            relit, estimate = model(photo, lights)
-            light = losses.light_loss(estimate, network.embed(lights), recipe.light_loss)
-            terms = losses.total_loss(relit * foreground, truth, light, features, structure)
+            terms = lesson.terms(model, send_to_device(batch, accelerator.device), seen)
             optimizer.zero_grad()
             accelerator.backward(terms["total"])
             optimizer.step()
@@ -112,18 +119,22 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[C
                 raise SettingError("the loss is no longer finite; lower learning_rate")
             is_end = is_late or state.step == last
             if board and (state.step % _LOG_STEPS == 0 or is_end):
-                bar.set_postfix(loss=f"{terms['total'].item():.1f}", refresh=False)
+                bar.set_postfix(loss=f"{terms['total'].item():.3g}", refresh=False)
                 for name, value in {**terms, "rate": rate}.items():
                     board.add_scalar(f"train/{name}", value, state.step)
             if is_end or time.monotonic() - saved > _SAVE_SECONDS:
                 state = replace(
-                    state, weights=network.state_dict(), optimizer=adam.state_dict()["state"]
+                    state, weights=network.state_dict(), optimizer=stepper.state_dict()["state"]
                 )
                 if is_main:
                     state.save(run / FILE_NAME)
                 saved = time.monotonic()
             if board and (is_end or state.step % epoch_steps == 0):
-                _log_validation(board, network, held_out, scenes, config, state.step)
+                scores, picture = validate(network, lesson, trials, recipe)
+                for name, value in scores.items():
+                    board.add_scalar(f"{split}/{name}", value, state.step)
+                board.add_image(f"{split}/photo, result, truth", picture, state.step)
+                board.flush()
             if is_end:
                 break
     if board:
@@ -135,46 +146,39 @@ def train(renders: Path, run: Path, config: Config, machine: Machine) -> tuple[C
 
 @torch.no_grad()
 def validate(
-    network: Relighter, scenes: Sequence[Scene], config: Config
+    network: nn.Module, lesson: Lesson, trials: Dataset[Any], recipe: Recipe
 ) -> tuple[dict[str, float], Tensor]:
-    """MSE and DSSIM on fixed pairs, and a (3, H, W) picture: photos, results and truths."""
-    recipe = replace(config.recipe, seed=_VALIDATION_SEED, pairs=0)
-    pairs, device = Pairs(scenes, replace(config, recipe=recipe)), network.luminance.device
+    """MSE and DSSIM on the first trials, and a (3, H, W) picture: photos, results and truths."""
     was_training, errors, picture = network.training, [], None
     network.eval()
-    for batch in DataLoader(pairs, recipe.batch, sampler=range(max(recipe.validation, 1))):
-        photo, lights, truth, foreground = (tensor.to(device) for tensor in batch)
-        relit = network(photo, lights)[0].float() * foreground
+    for batch in DataLoader(trials, recipe.batch, sampler=range(max(recipe.validation, 1))):
+        shown = lesson.pictures(send_to_device(batch, next(network.parameters()).device))
+        _, relit, truth = shown
         maps = (relit - truth) ** 2, losses.dssim(relit, truth)
         errors.append(torch.stack([errors.mean((1, 2, 3)) for errors in maps], dim=1))
         if picture is None:
-            picture = torch.cat(list(torch.cat([photo, relit, truth], dim=2)[:_PICTURED]), dim=2)
+            picture = torch.cat(list(torch.cat(shown, dim=2)[:_PICTURED]), dim=2).clamp(0, 1)
     network.train(was_training)
     assert picture is not None
     return dict(zip(("mse", "dssim"), torch.cat(errors).mean(0).tolist(), strict=True)), picture
 
 
-def _log_validation(
-    board: SummaryWriter,
-    network: Relighter,
-    held_out: Sequence[Scene],
-    scenes: Sequence[Scene],
-    config: Config,
-    step: int,
-) -> None:
-    """A set of very few people may have none held out; the curves then say so in their name."""
-    scores, picture = validate(network, held_out or scenes, config)
-    split = "val" if held_out else "train"
-    for name, value in scores.items():
-        board.add_scalar(f"{split}/{name}", value, step)
-    board.add_image(f"{split}/photo, result, truth", picture, step)
-    board.flush()
+def _learning_rate(recipe: Recipe, step: int) -> float:
+    epoch_steps = recipe.epoch // recipe.batch
+    rate = recipe.learning_rate * recipe.decay ** (step // epoch_steps)
+    if not recipe.cooldown:
+        return rate
+    left = 1 - step / (recipe.epochs * epoch_steps)
+    return rate * min(left / recipe.cooldown, (step + 1) / _RISING_STEPS, 1)
 
 
-def _starting_point(run: Path, config: Config) -> Checkpoint:
+def _starting_point(run: Path, config: Config, start: Path | None) -> Checkpoint:
     if not (run / FILE_NAME).exists():
         torch.manual_seed(config.recipe.seed)
-        return Checkpoint(config, 0, 0.0, Relighter(config.shape).state_dict(), {})
+        weights = (
+            Checkpoint.load(start).weights if start else new_network(config.shape).state_dict()
+        )
+        return Checkpoint(config, 0, 0.0, weights, {})
     state = Checkpoint.load(run)
     old = state.config.flat() | {"epochs": config.recipe.epochs}  # a run may be lengthened
     check_unchanged(old, config.flat(), f"{run} was trained")

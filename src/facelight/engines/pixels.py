@@ -1,12 +1,7 @@
-"""An exported network as an engine. It answers with pixels, which become a gain map here."""
+"""A network like the paper's as an engine. It answers with pixels, which become a gain map."""
 
-import json
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,17 +9,12 @@ import numpy as np
 from facelight.arrays import Floats, blur, mix, scale, smoothstep, spread
 from facelight.engines.harmonic import HarmonicReading
 from facelight.engines.protocol import Maps
-from facelight.errors import ReadError
+from facelight.engines.runtime import Graph
 from facelight.face.geometry import head_box
 from facelight.face.person import Person
 from facelight.lighting.light import Light
 from facelight.media.color import LUMINANCE, SRGB, luminance, srgb_to_linear
-from facelight.media.files import PathLike, reading
-from facelight.media.frames import Frame
-from facelight.threads import free_cores
-
-MODEL_VERSION = 1
-METADATA_KEY = "facelight"
+from facelight.media.frames import Frame, Pyramid
 
 _ASKED_INTENSITY = 0.8  # within the trained range, and too dim to clip
 _RATIO_BLUR_CM = 0.45  # finer than this, the photo's detail is better than the network's
@@ -33,68 +23,33 @@ _FADE_SHARE = 0.1  # of the network's view, over which it gives way to the harmo
 _LEAST_FORWARD = 0.2  # the paper's volume holds no light whose direction has a smaller z
 
 
-def onnx_session(model: bytes) -> Any:
-    # ONNX Runtime reports its use to Microsoft unless it is told not to before it starts.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+@dataclass(frozen=True, eq=False)
+class PixelEngine:
+    """The graph takes a (3, S, S) sRGB image, black off the person, and the paper's 7-tuple."""
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = free_cores(), 4
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    graph: Graph
+    size: int
+    span: float
+    knows_all_sides: bool
 
-
-class Model:
-    """image: (1, 3, S, S), sRGB in [0, 1] and black off the person. light: (1, 7), the paper's."""
-
-    def __init__(self, path: PathLike) -> None:
-        with reading(path):
-            data = Path(path).read_bytes()
-        try:
-            self._session = onnx_session(data)
-            facts = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
-            if facts["version"] == MODEL_VERSION:
-                self.size: int = facts["config"]["size"]
-                self.span: float = facts["config"]["span"]
-                self.knows_all_sides: bool = facts["config"]["lights"] == "all"
-        except Exception as error:  # ONNX Runtime's own share no other base
-            raise ReadError(
-                f"{path} is not a model from facelight export, or is damaged"
-            ) from error
-        if facts["version"] != MODEL_VERSION:
-            raise ReadError(f"{path} has version {facts['version']}; this reads {MODEL_VERSION}")
-
-    def __call__(self, person: Person) -> "ModelReading":
-        return ModelReading(self, person)
+    def __call__(self, person: Person, photo: Pyramid) -> "PixelReading":
+        return PixelReading(self, person)
 
     def relit(self, image: Floats, light: Light) -> Floats:
         """(S, S), the linear luminance under a white light of intensity 1 from there."""
         # The network has seen no light outside the paper's volume, a cube of a metre each way.
         metres = min(light.distance, 1 / np.abs(light.direction).max())
         asked = replace(light, color="white", intensity=_ASKED_INTENSITY, distance=max(metres, 0.4))
-        inputs = {"image": image, "light": np.array([asked.to_paper()], np.float32)}
-        (relit,) = self._session.run(None, inputs)
-        return luminance(cv2.merge(list(srgb_to_linear(relit[0])))) / _ASKED_INTENSITY
+        (relit,) = self.graph(image=image, light=np.array(asked.to_paper(), np.float32))
+        return luminance(cv2.merge(list(srgb_to_linear(relit)))) / _ASKED_INTENSITY
 
 
-def load_model(path: PathLike) -> Model:
-    """Kept between calls for as long as the file does not change."""
-    with reading(path):
-        stat = Path(path).stat()
-    return _load(Path(path), stat.st_ino, stat.st_mtime_ns)
-
-
-@lru_cache(maxsize=2)
-def _load(path: Path, *_version: int) -> Model:
-    return Model(path)
-
-
-class ModelReading:
+class PixelReading:
     """The network shades what it sees. The harmonic engine gives ambient light, and the rest."""
 
-    def __init__(self, model: Model, person: Person) -> None:
+    def __init__(self, model: PixelEngine, person: Person) -> None:
         self._model, self._harmonic = model, HarmonicReading(person)
-        self.light = self._harmonic.light
+        self.canvas, self.head, self.light = person.canvas, person.head, self._harmonic.light
         pose, silhouette = person.head.pose, person.silhouette
         box = head_box(pose, model.span)
         self._head = head = person.head.frame
@@ -104,7 +59,7 @@ class ModelReading:
         cover = head.take(silhouette.cover, silhouette.frame, outside=0)
         narrow = max(0.4 * frame.step / head.step, 0.3)
         crop = frame.take(blur(scale(person.crop, cover), narrow), head, outside=0)
-        self._image = (SRGB.encode(crop) / np.float32(255)).transpose(2, 0, 1)[None].copy()
+        self._image = (SRGB.encode(crop) / np.float32(255)).transpose(2, 0, 1).copy()
         self._cover = frame.take(cover, head, outside=0)
 
         tone = np.array(cv2.mean(person.crop, (person.fitted.cover > 0).view(np.uint8))[:3]) + 1e-5
@@ -113,8 +68,8 @@ class ModelReading:
         inside = smoothstep(0.6, 1, blur(person.fitted.cover, 0.7 * person.head.pixels_per_cm))
         self._fill = cv2.transform(inside, _BLACK * tone[:, None])
 
-    def maps(self, lights: Sequence[Light], ambient: float) -> Maps:
-        even = self._harmonic.maps([], ambient)
+    def maps(self, lights: Sequence[Light], ambient: float, surround: Floats | None = None) -> Maps:
+        even = self._harmonic.maps([], ambient, surround)
         gain, add, body_gain = even.gain, even.add, even.body_gain
         for light in lights:
             plain = self._harmonic.maps([light], 0)

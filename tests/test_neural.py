@@ -1,0 +1,106 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import facelight
+from facelight import Light, SetupError
+from facelight.engines import runtime
+from facelight.face.eyes import find_eyes
+from facelight.media.color import SRGB, luminance
+from facelight.media.frames import Pyramid
+
+LIPS, CHEEK, NECK, NOSE_TIP = 17, 205, 152, 4
+
+
+@pytest.fixture(scope="module")
+def near(close_up):
+    return facelight.analyze(close_up)
+
+
+def shading(portrait, light):
+    """(H, W): the picture under a light, over the picture under even light."""
+    lit, even = (
+        luminance(SRGB.decode(np.asarray(portrait.relight(lights, ambient=ambient, exposure=-2))))
+        for lights, ambient in (([light], 0.02), ([], 1))
+    )
+    return cv2.GaussianBlur(lit / (even + 1e-4), (0, 0), 1)
+
+
+def spot(portrait, landmark, right_cm=0.0, down_cm=0.0, reach=4):
+    face = portrait.faces[0]
+    cm = face.person.head.pose.scale
+    x, y = np.rint(face.landmarks[landmark, :2] + np.array([right_cm, down_cm]) * cm).astype(int)
+    return np.s_[y - reach : y + reach + 1, x - reach : x + reach + 1]
+
+
+def test_it_is_the_default_and_fits_the_package(astronaut, portrait):
+    assert_array_equal(facelight.relight(astronaut, engine="neural"), portrait.relight())
+    assert Path(runtime.__file__).with_name("neural.onnx").stat().st_size <= 15e6
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_nose_casts_a_shadow_that_sharpens_as_the_light_shrinks(near, side):
+    hard, soft = (shading(near, Light(55 * side, 20, size=size)) for size in (3, 70))
+    shaded, open_ = (spot(near, NOSE_TIP, away * 2.3 * side, 0.2) for away in (-1, 1))
+    assert hard[shaded].mean() < 0.3 * hard[open_].mean()
+    around = spot(near, NOSE_TIP, -2.5 * side, 0, reach=30)
+    steepest = [np.percentile(np.hypot(*np.gradient(x[around])), 97) for x in (hard, soft)]
+    assert steepest[0] > 1.2 * steepest[1]
+
+
+def test_the_chin_shades_the_neck(near):
+    above, level = (shading(near, Light(elevation=e))[spot(near, NECK, 0, 1.5)] for e in (55, 0))
+    assert above.mean() < 0.35 * level.mean()
+
+
+def test_catchlights_move_with_the_light(near):
+    face = near.faces[0]
+    eyes = find_eyes(Pyramid.of(near.photo), face.person.face, face.person.head.pose.scale)
+
+    def place(light, eye):
+        grey = np.asarray(near.relight([light]))[eye.box.inside()].min(axis=2) * (eye.iris > 0.7)
+        return np.array(cv2.minMaxLoc(grey)[3])
+
+    assert len(eyes) == 2
+    for eye in eyes:
+        assert place(Light(-40), eye)[0] + 3 < place(Light(40), eye)[0]
+
+
+def test_hues_hold_under_white_light(near):
+    def hues(photo):
+        lab = cv2.cvtColor(np.asarray(photo, np.float32) / 255, cv2.COLOR_RGB2Lab)
+        suit = np.s_[740:, 60:120]
+        parts = [spot(near, CHEEK), spot(near, LIPS, 0, -0.3, 2), suit]
+        return [np.angle(lab[part].mean((0, 1))[1:] @ (1, 1j), deg=True) for part in parts]
+
+    for light in (Light(), Light(-40, 20), Light(40, 20)):
+        assert hues(near.relight([light])) == pytest.approx(hues(near.photo), abs=10)
+
+
+def test_even_takes_a_hard_shadow_away(near, close_up):
+    shadow = np.ones(close_up.shape[:2], np.float32)
+    shadow[:, : spot(near, CHEEK)[1].start + 4] = 0.3  # of a wall, down one cheek
+    shaded = SRGB.encode(SRGB.decode(close_up) * cv2.GaussianBlur(shadow, (0, 0), 2)[..., None])
+
+    def step(photo):
+        light = SRGB.decode(np.asarray(photo)) / (SRGB.decode(close_up) + 1e-4)
+        return np.log(
+            light[spot(near, CHEEK, 0.7, -0.8)].mean() / light[spot(near, CHEEK, -0.7, -0.8)].mean()
+        )
+
+    assert abs(step(facelight.relight(shaded, "even"))) < 0.35 * step(shaded)
+
+
+def test_devices(astronaut, portrait, monkeypatch):
+    assert_array_equal(facelight.relight(astronaut, device="cpu"), portrait.relight())
+    with pytest.raises(facelight.SettingError, match="unknown device"):
+        facelight.analyze(astronaut, device="tpu")
+    providers = ["CPUExecutionProvider"]
+    monkeypatch.setattr(runtime._runtime(), "get_available_providers", lambda: providers)
+    with pytest.raises(SetupError, match="onnxruntime-gpu"):
+        runtime._providers("gpu")
+    providers.insert(0, "CUDAExecutionProvider")
+    assert runtime._providers("auto") == providers and runtime._providers("cpu") == providers[1:]
