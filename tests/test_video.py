@@ -9,9 +9,9 @@ import av
 import cv2
 import numpy as np
 import pytest
+from flicker import flicker, noisy
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from video import flicker, noisy
 
 import facelight
 from facelight import Light

@@ -21,7 +21,6 @@ _KNEE = 0.55  # linear light above which added brightness is rolled off
 _WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
 _RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
 _STRIP_PIXELS = 2**16  # few enough that a strip stays in the processor's cache
-_BAND_PIXELS = 2**17  # enough to be worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +48,12 @@ class Change:
         )
         add = scale(maps.add, amount * canvas.near) if maps.add.any() else None
         glints = [(box, amount * glint) for box, glint in maps.glints]
+        for box, old in maps.old_glints:
+            glints.append((box, old * Frame.over(box).take(tinted, canvas.head) * -amount))
         return cls(canvas, matte, gain, add, body_gain, glints)
 
     def over(self, box: Box, original: Floats) -> Floats:
-        """The light to add on a part of the matte's box, which `original` covers."""
+        """The light to add, were the matte 1, on the part of its box that `original` covers."""
         change, head = self.canvas.sample(self.gain, self.body_gain, box), self.canvas.head
         change *= original
         if self.add is not None and (near := head.box & box).area:
@@ -60,7 +61,7 @@ class Change:
         for place, glint in self.glints:
             if (shared := place & box).area:
                 change[shared.inside(box)] += glint[shared.inside(place)]
-        return scale(change, self.matte.over(box))
+        return change
 
 
 def _richer_in_shade(crop: Floats, gain: Floats) -> Floats:
@@ -101,14 +102,11 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
         relit = original.copy() if background == 1 else original * np.float32(background)
         for change, box in parts:
             light = change.over(box, space.own_to_srgb(original[box.inside(strip)]))
-            relit[box.inside(strip)] += space.srgb_to_own(light)
+            share = cv2.cvtColor(change.matte.over(box), cv2.COLOR_GRAY2RGB)
+            cv2.accumulateProduct(space.srgb_to_own(light), share, relit[box.inside(strip)])
         result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
 
-    def relight_band(band: Box) -> None:
-        for strip in band.strips(_STRIP_PIXELS):
-            relight(strip)
-
-    in_parallel(relight_band, Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_BAND_PIXELS))
+    in_parallel(relight, Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_STRIP_PIXELS))
     return result
 
 

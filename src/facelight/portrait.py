@@ -24,7 +24,7 @@ from facelight.media.frames import Pyramid
 from facelight.media.photo import Photo, to_codes
 from facelight.media.read import Source, name_of, read, read_mask
 from facelight.sitter import Sitter
-from facelight.threads import in_parallel
+from facelight.threads import beside, in_parallel
 from facelight.views import VIEWS, paint
 
 
@@ -118,9 +118,9 @@ def _seat(
     face = everyone[number]
     if mask is None:
         silhouette = find_silhouette(photo, face, everyone)
-        matte = refine_matte(photo, silhouette, face)
+        matte = beside(lambda: refine_matte(photo, silhouette, face))
     else:
         silhouette = silhouette_of_mask(mask, face, everyone)
-        matte = matte_of_mask(mask, silhouette)
+        matte = beside(lambda: matte_of_mask(mask, silhouette))
     person = read_person(photo, face, silhouette)
-    return Sitter(number, person, engine(person, photo), matte)
+    return Sitter(number, person, engine(person, photo), matte.result())

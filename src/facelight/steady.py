@@ -7,7 +7,9 @@ makes no flicker.
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -17,98 +19,99 @@ from facelight.compose import Change
 from facelight.engines.protocol import Engine
 from facelight.face.canvas import Canvas
 from facelight.face.landmarks import Face
-from facelight.face.matte import Matte, refine_matte
+from facelight.face.matte import NOBODY
+from facelight.face.motion import STILL, carried, difference, flow_back, grey_of
 from facelight.face.person import read_person
-from facelight.face.segment import Silhouette, find_silhouette
+from facelight.face.segment import Silhouette
+from facelight.face.steady_matte import SteadyMatte
 from facelight.lighting.look import Look
-from facelight.media.color import to_8_bit
 from facelight.media.frames import Box, Frame, Pyramid
 from facelight.sitter import Sitter
-from facelight.threads import in_parallel
+from facelight.threads import beside
 
 _FLOW_PIXELS = 96
-_STILL = (1.5, 4.0)  # the change, in blurred code values, that is noise, and that is motion
-_DOUBT = (6.0, 20.0)  # and that flow has explained, and has not
+_DOUBT = (6.0, 20.0)  # the change, in blurred code values, that flow explains, and does not
 _SOMEONE_ELSE = 16.0  # its mean over the head, after a cut between like scenes
 _READ_SECONDS = (0.13, 1.0)  # between readings: of a person who moves, and of one who does not
-_FADE_SECONDS = (0.07, 1.0)  # and for a new one to take over
+_TAKEN_UP_SECONDS = 0.06
+_FADE_SECONDS = (0.04, 1.0)  # for a new one to take over
 _MOVED = (0.002, 0.03)  # the share of the head that has changed
-_MATTE_SECONDS = 0.6  # for the matte to settle where nothing moves
 _DOUBT_BLUR_CM = 0.6
-_MOTION_STEP = 4  # photo pixels
 
 
-@dataclass(eq=False)
-class _Key:
-    """A reading, and the maps that are now shown, both on its canvas."""
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """wanted: the change that one frame called for. grey: that frame, over its canvas."""
 
     face: Face
     grey: Pixels
     wanted: Change
-    gain: Floats
-    add: Floats
-    body_gain: Floats
+
+
+@dataclass(eq=False)
+class _Key:
+    """A reading, and the maps that are now shown, on its canvas."""
+
+    reading: _Reading
+    shown: Change
     fade_seconds: float
-    age: float = 0.0
 
 
 class SteadyChange:
+    """A reading is made on another core while frames go by. It is always taken up after the same
+    time in the clip, so the result does not depend on the machine's speed.
+    """
+
     def __init__(self, engine: Engine, look: Look) -> None:
         self._engine, self._look = engine, look
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(1)
+        self._outline: SteadyMatte
         self._key: _Key | None = None
-        self._matte: Matte | None = None
-        self._scene: Floats | None = None
+        self._coming: tuple[Future[_Reading], Change, float] | None = None
+        self._age = 0.0
 
     def next(
         self, photo: Pyramid, face: Face, everyone: Sequence[Face], seconds: float, may_read: bool
     ) -> Change:
         """For a frame that comes that long after the last. may_read: the face is surely there."""
-        silhouette = find_silhouette(photo, face, everyone)
-        shown, moved = self._carried(photo, face, seconds) if self._key else (None, 1.0)
-        is_due = shown is None or self._age() >= _between(*_READ_SECONDS, moved) - 1e-6
-        steps = [lambda: self._settle_matte(photo, silhouette, face, seconds, shown is None)]
-        if (is_due and may_read) or self._key is None:
-            steps.append(lambda: self._read(photo, face, silhouette, shown, moved))
-        in_parallel(lambda step: step(), steps)
-        assert self._key and self._matte
-        return replace(shown or self._key.wanted, matte=self._matte, glints=())
+        self._age += seconds
+        if self._coming and self._age >= _TAKEN_UP_SECONDS:
+            future, then, fade_seconds = self._coming
+            self._key, self._coming = _key(future.result(), then, fade_seconds), None
 
-    def _age(self) -> float:
-        return self._key.age if self._key else math.inf
+        shown, moved = self._carried(photo, face, seconds)
+        if shown is None and (may_read or self._key is None):
+            self._outline = SteadyMatte(photo, face, everyone)
+            reading = self._read(photo, face, self._outline.silhouette)
+            self._key, self._coming, self._age = _key(reading, reading.wanted, 1), None, 0
+            return replace(reading.wanted, matte=self._outline.matte)
+        assert self._key
+        shown = shown or self._key.shown
+        self._outline.follow(photo, face, everyone, seconds)
+        if may_read and not self._coming and self._age >= _between(*_READ_SECONDS, moved):
+            future = beside(partial(self._read, photo, face, self._outline.silhouette))
+            self._coming, self._age = (future, shown, _between(*_FADE_SECONDS, moved)), 0
+        return replace(shown, matte=self._outline.matte)
 
-    def _read(
-        self, photo: Pyramid, face: Face, silhouette: Silhouette, shown: Change | None, moved: float
-    ) -> None:
+    def _read(self, photo: Pyramid, face: Face, silhouette: Silhouette) -> _Reading:
         person = read_person(photo, face, silhouette)
-        nowhere = Matte(Box(0, 0, 0, 0), np.zeros((0, 0), np.uint8))
-        wanted = Sitter(0, person, self._engine(person, photo), nowhere).change(self._look)
-        if wanted.add is None:
-            wanted = replace(wanted, add=np.zeros_like(wanted.gain))
-        canvas, start = wanted.canvas, shown or wanted
-        assert start.add is not None
-        self._key = _Key(
-            face,
-            _grey(photo, canvas.head),
-            wanted,
-            canvas.head.take(start.gain, start.canvas.head),
-            canvas.head.take(start.add, start.canvas.head),
-            canvas.body.take(start.body_gain, start.canvas.body),
-            _between(*_FADE_SECONDS, moved),
-        )
+        wanted = Sitter(0, person, self._engine(person, photo), NOBODY).change(self._look)
+        # Eyes move too fast for a catchlight to be carried from one reading to the next.
+        add = np.zeros_like(wanted.gain) if wanted.add is None else wanted.add
+        return _Reading(face, _grey(photo, wanted.canvas.head), replace(wanted, add=add, glints=()))
 
     def _carried(self, photo: Pyramid, face: Face, seconds: float) -> tuple[Change | None, float]:
         """The last reading moved onto this frame, if it can be; and how much has moved, 0 to 1."""
-        key = self._key
-        assert key and key.wanted.add is not None
-        key.age += seconds
-        share, canvas = 1 - math.exp(-seconds / key.fade_seconds), key.wanted.canvas
-        for name in ("gain", "add", "body_gain"):
-            cv2.accumulateWeighted(getattr(key.wanted, name), getattr(key, name), share)
-        still = replace(key.wanted, gain=key.gain, add=key.add, body_gain=key.body_gain)
+        if not self._key:
+            return None, 1.0
+        share, key = 1 - math.exp(-seconds / self._key.fade_seconds), self._key.reading
+        maps = {
+            name: cv2.addWeighted(getattr(self._key.shown, name), 1 - share, wanted, share, 0)
+            for name, wanted in _maps(key.wanted).items()
+        }
+        still = self._key.shown = replace(key.wanted, **maps)  # type: ignore[arg-type]
+        canvas = still.canvas
         near = cv2.resize(canvas.near, key.grey.shape[::-1])
-        changed = smoothstep(*_STILL, _difference(_grey(photo, canvas.head), key.grey))
+        changed = smoothstep(*STILL, difference(_grey(photo, canvas.head), key.grey))
         moved = float(smoothstep(*_MOVED, np.average(changed, weights=near + 1e-6)))
         if not moved:
             return still, 0.0
@@ -119,42 +122,32 @@ class SteadyChange:
         motion = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]], [0, 0, 1]])
         head, body = (Frame(motion @ f.to_photo, f.size) for f in (canvas.head, canvas.body))
         grey = _grey(photo, head)
-        flow = blur(self._flow.calc(grey, key.grey, None), 1.0) * np.float32(moved)  # type: ignore[call-overload]
-        unexplained = _difference(_displaced(key.grey, flow), grey)
+        flow = flow_back(grey, key.grey) * np.float32(moved)
+        unexplained = difference(carried(key.grey, flow), grey)
         if np.average(unexplained, weights=near**2 + 1e-6) > _SOMEONE_ELSE:
             return None, 1.0
 
-        zooms = np.array(head.size, np.float32) / _FLOW_PIXELS
-        flow = cv2.resize(flow * zooms, head.size)
         # Where flow fails, as in a blink or an opening mouth, only the broad light is carried.
         doubt = cv2.resize(smoothstep(*_DOUBT, blur(unexplained, 1.0) * 1.5), head.size)
         sigma = _DOUBT_BLUR_CM * face.height / 17 / head.step
-        gain, add = (_displaced(x, flow) for x in (key.gain, key.add))
+        gain, add = (carried(x, flow) for x in (maps["gain"], maps["add"]))
         gain, add = (mix(x, blur(x, sigma), doubt) for x in (gain, add))
         moved_canvas = Canvas(head, body, canvas.crop, canvas.near)
         return replace(still, canvas=moved_canvas, gain=gain, add=add), moved
 
-    def _settle_matte(
-        self, photo: Pyramid, silhouette: Silhouette, face: Face, seconds: float, is_new: bool
-    ) -> None:
-        """Follow the matte at once where the picture moves, and slowly where it does not."""
-        new, old = refine_matte(photo, silhouette, face), self._matte
-        coarse = Frame.scaled(photo.box, max(_MOTION_STEP, photo.box.width / 320))
-        scene = blur(cv2.cvtColor(to_8_bit(photo.codes(coarse)), cv2.COLOR_RGB2GRAY).astype("f"), 1)
-        if is_new or old is None or self._scene is None or not (old.box.area and new.box.area):
-            self._matte, self._scene = new, scene
-            return
-        motion = smoothstep(*_STILL, cv2.absdiff(scene, self._scene))
-        motion = blur(cv2.dilate(motion, np.ones((5, 5), np.uint8)), 1.0)
-        follow = np.maximum(motion, 1 - math.exp(-seconds / _MATTE_SECONDS))
-        self._scene = mix(self._scene, scene, follow)
-        box = Box.holding([old.box, new.box])
-        share = mix(_padded(old, box), _padded(new, box), Frame.over(box).take(follow, coarse))
-        # Rounding would leave a faint matte standing for ever where the person no longer is.
-        share = cv2.threshold(share, 12, 0, cv2.THRESH_TOZERO)[1]
-        whole = Matte(box, share)
-        tight = whole.within(box)
-        self._matte = Matte(tight, share[tight.inside(box)])
+
+def _key(reading: _Reading, start: Change, fade_seconds: float) -> _Key:
+    """start: what was shown on the frame that was read, from which the new maps are faded in."""
+    new, old = reading.wanted.canvas, start.canvas
+    maps = {
+        name: new.body.take(x, old.body) if name == "body_gain" else new.head.take(x, old.head)
+        for name, x in _maps(start).items()
+    }
+    return _Key(reading, replace(reading.wanted, **maps), fade_seconds)  # type: ignore[arg-type]
+
+
+def _maps(change: Change) -> dict[str, Floats]:
+    return {name: getattr(change, name) for name in ("gain", "add", "body_gain")}
 
 
 def faded(change: Change, presence: float, background: float, shown_background: float) -> Change:
@@ -174,20 +167,4 @@ def _between(moving: float, still: float, moved: float) -> float:
 def _grey(photo: Pyramid, frame: Frame) -> Pixels:
     """(_FLOW_PIXELS, _FLOW_PIXELS), over what `frame` covers."""
     own = Frame.over(Box(0, 0, *frame.size), (_FLOW_PIXELS, _FLOW_PIXELS))
-    view = Frame(frame.to_photo @ own.to_photo, own.size)
-    return cv2.cvtColor(to_8_bit(photo.codes(view)), cv2.COLOR_RGB2GRAY)
-
-
-def _difference(a: Pixels, b: Pixels) -> Floats:
-    return np.abs(blur(cv2.subtract(a, b, dtype=cv2.CV_32F), 1.2))
-
-
-def _displaced(image: Floats, flow: Floats) -> Floats:
-    how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(image, flow, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-
-
-def _padded(matte: Matte, box: Box) -> Pixels:
-    share = np.zeros((box.height, box.width), np.uint8)
-    share[matte.box.inside(box)] = matte.share
-    return share
+    return grey_of(photo, Frame(frame.to_photo @ own.to_photo, own.size))

@@ -5,8 +5,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
@@ -20,13 +21,13 @@ Result = TypeVar("Result")
 
 
 def limit_cores(count: int | None) -> None:
-    """Keep this whole process, with OpenCV under it, to that many threads; None lifts the limit."""
+    """Keep this whole process to that many threads; None lifts the limit."""
     global _limit
     if count != _limit:
         import cv2
 
         _limit = count
-        cv2.setNumThreads(-1 if count is None else usable_cores())
+        cv2.setNumThreads(1 if count else -1)
 
 
 def usable_cores() -> int:
@@ -40,17 +41,34 @@ def free_cores() -> int:
     return 1 if is_worker else min(usable_cores(), _MOST_THREADS)
 
 
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, _WORKER)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def beside(work: Callable[[], Result]) -> Future[Result]:
+    """Start work on another core, or do it now if the caller has no other."""
+    if (threads := free_cores()) > 1:
+        return _pool(threads).submit(work)
+    future: Future[Result] = Future()
+    future.set_result(work())
+    return future
+
+
 def worker_pool() -> ThreadPoolExecutor:
-    """A thread for each core, whose work starts no threads of its own."""
+    """A new thread for each core, whose work starts no threads of its own."""
     return ThreadPoolExecutor(free_cores(), _WORKER)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]`, on several threads."""
-    if min(len(items), free_cores()) < 2:
+    if min(len(items), threads := free_cores()) < 2:
         return [work(item) for item in items]
-    with worker_pool() as pool:
-        return list(pool.map(work, items))
+    return list(_pool(threads).map(work, items))
 
 
 @contextmanager

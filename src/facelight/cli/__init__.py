@@ -48,8 +48,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The exit status: 0, 1 for work that failed, 2 for a bad setting, 130 for Ctrl-C."""
-    # Its matrices are small, and OpenBLAS's idle threads would take cores from the real work.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Each array is small, so these libraries' own threads would only take cores from the real work.
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
     try:
         args = build_parser().parse_args(argv)
         if "ray" in args:

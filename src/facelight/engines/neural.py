@@ -29,6 +29,10 @@ _MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is ave
 _SHEEN_FLOOR = 0.4  # of the skin's tone: what is darker gets less sheen, or black would turn grey
 _PORE_CM = 0.3  # detail finer than this breaks up a highlight
 _SKIN_REACH_CM = 2.0
+_NOISE = 0.003  # linear light in which no detail shows
+_THIN_CM = 1.0
+_MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black shadow
+_MOST_BLACK = 0.015  # linear light
 _SAMPLES = 800
 _WHITE = 2.5  # paper, over typical skin
 _DEFAULT_LIGHT = Light()
@@ -61,8 +65,8 @@ class NeuralReading:
         small, guide = _shrunk(crop, size), sight.guides(person, frame)
         planes = sight.planes(small, guide, span)
         gain, fill, share, normals, depth, tone, *features = engine.reader(planes=planes)
-        skin, cover = planes[4 + sight.SKIN], planes[4 + sight.COVER]
-        self.head = Surface(frame, pose, cv2.merge(normals), depth[0])
+        face, skin, cover = (planes[4 + k] for k in (sight.FACE, sight.SKIN, sight.COVER))
+        self.head = Surface(frame, pose, cv2.merge([*normals]), depth[0])
         points = sight.grid(size, span).copy()
         points[2] += depth[0]
         self._given = dict(zip(("features", "context"), features, strict=True))
@@ -71,21 +75,21 @@ class NeuralReading:
 
         tone = tone.ravel()
         self._level = level = float(tone @ LUMINANCE)
-        gain, fill = cv2.merge(gain), cv2.merge(fill)
+        gain, fill = _restrained(
+            cv2.merge([*gain]), cv2.merge([*fill]), small, face, cover, size / span
+        )
         flat = small * gain + fill
-        eyes = sum(opening(person.face.landmarks[lids, :2], frame) for lids in OPENINGS)
+        eyes = np.maximum(*(opening(person.face.landmarks[lids, :2], frame) for lids in OPENINGS))
         # Times the evenly lit picture, these are bounced light and a white sheen.
         self._bounce = tone / level
         pores = cv2.max(blur(flat, _PORE_CM * size / span), (*(_SHEEN_FLOOR * tone).tolist(), 0))
-        self._sheen = cv2.split(
-            self._enlarged(scale(level / pores, 1 - blur(eyes, 0.6).clip(0, 1)))
-        )
+        self._sheen = cv2.split(self._enlarged(scale(level / pores, 1 - blur(eyes, 0.6))))
 
         balance = np.diag(self._balance(small, flat, skin, level / pores))
         gain, fill, flat = (cv2.transform(x, balance) for x in (gain, fill, flat))
         # Only skin says what colour the old light had, so hair and clothes keep their hues.
-        close = smoothstep(0.05, 0.45, blur(planes[4 + sight.FACE], _SKIN_REACH_CM * size / span))
-        gain, fill = mix(cv2.merge([luminance(gain)] * 3), gain, close), scale(fill, close)
+        close = smoothstep(0.01, 0.2, blur(face, _SKIN_REACH_CM * size / span))
+        gain = mix(cv2.merge([luminance(gain)] * 3), gain, close)
         at = np.flatnonzero(skin > 0.3)
         at = at[:: max(len(at) // _SAMPLES, 1)]
         seen, even, facing = (x.reshape(-1, 3)[at] for x in (small, flat, self.head.normals))
@@ -121,15 +125,9 @@ class NeuralReading:
                 box, spot = catchlight(eye, person.head.pose.scale, light)
                 paper = _WHITE * self._level * shown.item() * color
                 glints.append((box, cv2.transform(spot, paper[:, None])))
-        gain = new * self._inverse
-        for eye in self._eyes:
-            glints.append((eye.old_box, eye.old * -Frame.over(eye.old_box).take(gain, fine)))
-        return Maps(
-            gain,
-            new * self._fill,
-            scale(body_light(person, lights, ambient, surround), self._body_inverse),
-            glints,
-        )
+        on_body = scale(body_light(person, lights, ambient, surround), self._body_inverse)
+        old = [(eye.old_box, eye.old) for eye in self._eyes]
+        return Maps(new * self._inverse, new * self._fill, on_body, glints, old)
 
     def _answer(self, light: Light) -> Floats:
         """(S, S, 4): direct light, bounced light, sheen, and the logit of being out of shadow."""
@@ -137,7 +135,7 @@ class NeuralReading:
         (answer,) = self._engine.lighter(
             **self._given, horizon=horizon[None], light=sight.describe(light)
         )
-        return cv2.merge(answer)
+        return cv2.merge([*answer])
 
     def _balance(self, photo: Floats, flat: Floats, skin: Floats, sheen: Floats) -> Floats:
         """(3,), the factor under which a default light keeps the skin's brightness and colour."""
@@ -163,6 +161,24 @@ class NeuralReading:
 
     def _enlarged(self, image: Floats) -> Floats:
         return cv2.resize(image, self.canvas.head.size)
+
+
+def _restrained(
+    gain: Floats, fill: Floats, photo: Floats, face: Floats, cover: Floats, pixels_per_cm: float
+) -> tuple[Floats, Floats]:
+    """The network's inverse, kept from turning black things grey."""
+    grey, inside = luminance(photo), smoothstep(0.2, 0.65, blur(face, 0.6 * pixels_per_cm))
+    most = _MOST_OFF_FACE * cv2.exp(4 * inside)
+    gain = scale(gain, most / np.maximum(luminance(gain), most))
+    # An even fill would lie over lashes and the frames of glasses as a haze.
+    around = cv2.morphologyEx(
+        grey, cv2.MORPH_CLOSE, np.ones((round(_THIN_CM * pixels_per_cm) | 1,) * 2)
+    )
+    fill = scale(fill, inside * (grey + _NOISE) / (around + _NOISE))
+    # Flare, or a faded look, lifts the blacks, and that is no light on the person.
+    black = np.percentile(grey[::2, ::2][cover[::2, ::2] >= 0.9 * cover.max()], 1)
+    lifted = np.minimum(photo, np.float32(min(black, _MOST_BLACK)))
+    return gain, fill - scale(lifted * (gain - 1).clip(0, np.inf), 1 - 0.7 * inside)
 
 
 def _shrunk(image: Floats, size: int) -> Floats:

@@ -18,13 +18,14 @@ class Maps:
     """In linear sRGB, relit = photo * gain + add. Each is (H, W, 3), and linear in the lights.
 
     gain and add lie on the reading's canvas; body_gain carries on over the person's body frame.
-    glints: more to add, at the photo's own pixels.
+    glints: more to add, at the photo's own pixels. old_glints: what the gain must not act on.
     """
 
     gain: Floats
     add: Floats
     body_gain: Floats
     glints: Sequence[tuple[Box, Floats]] = ()
+    old_glints: Sequence[tuple[Box, Floats]] = ()
 
 
 class Reading(Protocol):

@@ -25,8 +25,8 @@ _FRONT_OF_HEAD_CM = (4.0, 9.0)
 _OFF_FACE_RANGE = (0.3, 2.0)
 _OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
 _CORNEA_CM = 0.62  # its radius, as it seems from the iris's centre
-_CORNEA_REFLECTS = 0.03
-_LEAST_GLINT_CM = 0.045
+_CORNEA_REFLECTS = 0.05
+_LEAST_GLINT_CM = 0.055
 
 
 def diffuse(normals: Floats, points: Floats, light: Light) -> Floats:
@@ -104,7 +104,9 @@ def highlight(normals: Floats, light: Light) -> Floats:
 def catchlight(eye: Eye, pixels_per_cm: float, light: Light) -> tuple[Box, Floats]:
     """A light's mirror image in the cornea: where it is, and (H, W), with white paper as 1."""
     halfway = unit(light.direction + np.array([0, 0, 1.01]))
-    centre = eye.centre + halfway[:2] * (1, -1) * (_CORNEA_CM * pixels_per_cm)
+    offset = halfway[:2] * (1, -1) * (_CORNEA_CM * pixels_per_cm)
+    # An eye with no catchlight looks dead, so it stops short of the lid that would hide it.
+    centre = eye.centre + offset.clip((-np.inf, -0.4 * eye.reach), (np.inf, 0.6 * eye.reach))
     mirrored = _CORNEA_CM * math.sin(math.radians(light.size) / 4)
     cm = max(mirrored, _LEAST_GLINT_CM, 0.7 / pixels_per_cm)
     radius = cm * pixels_per_cm

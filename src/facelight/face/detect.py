@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from facelight.arrays import Floats
+from facelight.arrays import Floats, Pixels
 from facelight.face.networks import Network, sigmoid
 from facelight.media.frames import Box, Frame, Pyramid
 from facelight.threads import in_parallel
@@ -17,6 +18,8 @@ _SMALLEST_FACE = 45  # photo pixels
 _SMALLEST_SHARE = 1 / 90  # of the longer side: that many pixels at 12 MP, and no more work beyond
 _SMALLEST_SEEN = 1 / 15  # of a view's side
 _LARGEST_ZOOM = 4  # between one scale and the next
+_EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
+_FAINTEST_EYE = 12  # it is darker than what lies round it by at least one part in this many
 _OVERLAP = 0.12  # of a view's side, so that a face cut by one view is whole in the next
 
 
@@ -46,7 +49,10 @@ class _Detector:
 
     def __call__(self, photo: Pyramid, centre: Floats, side: float, turn: float) -> list[Detection]:
         frame = Frame.square(centre, side, turn, self._network.size)
-        offsets, logits = self._network(photo.srgb(frame, outside=0))
+        view = photo.srgb(frame, outside=0)
+        if _is_blank(view):
+            return []
+        offsets, logits = self._network(view)
         scores = sigmoid(logits[:, 0])
         left = np.flatnonzero(scores > _MIN_SCORE)
         found = []
@@ -66,6 +72,13 @@ class _Detector:
             )
             left = left[~same]
         return [detection for detection in found if detection.side > 4]
+
+
+def _is_blank(view: Pixels) -> bool:
+    """Whether it is a wall, a sky or a blur: nothing in it is as dark and small as an eye."""
+    grey = cv2.blur(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), (2, 2))
+    dips = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((_EYE_PIXELS,) * 2, np.uint8))
+    return not (dips > grey // _FAINTEST_EYE + 1).any()
 
 
 _FAR = _Detector("face_detection_full_range_sparse", 192, [(48, 1)])

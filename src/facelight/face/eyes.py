@@ -15,18 +15,21 @@ OPENINGS = (
     [263, 466, 388, 387, 386, 385, 384, 398, 362, 382, 381, 380, 374, 373, 390, 249],
 )
 
-_IRIS_CM = 0.58  # its radius
+_MIDDLES = [4, 12]  # of the upper lid and the lower, within an opening
+_RAISED = 0.1  # of the way from the opening's middle to the upper lid
+_IRIS_CM = 0.6  # its radius
 _LEAST_PIXELS_PER_CM = 7.0  # on a smaller face a catchlight is under a pixel wide
 _MOST_PIXELS_PER_CM = 40.0  # at which the search is made
 _OPEN_CM2 = (0.55, 1.0)  # the area of an eye that is shut, and of one that is open
-_WHITES = (1.15, 1.6)  # how much brighter than the iris the rest must be, if an eye is to be seen
+_WHITES = (1.05, 1.35)  # how much brighter than the iris the rest must be, if an eye is to be seen
+_SHADE_CM = 0.9  # what varies more slowly than this is the light on the eye
 _FAINTEST = 0.001  # linear light
 _WIDEST_GLINT_CM = 0.45
 
 
 @dataclass(frozen=True, eq=False)
 class Eye:
-    """centre: of the iris, in photo pixels.
+    """centre: of the iris, in photo pixels. reach: those from there to the lids.
 
     iris: (H, W) over `box`, 1 where the iris shows between the lids.
     old: (H, W, 3) over `old_box`, the light of the catchlights that it has.
@@ -34,6 +37,7 @@ class Eye:
 
     box: Box
     centre: Floats
+    reach: float
     iris: Floats
     old_box: Box
     old: Floats
@@ -63,6 +67,7 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     cm, inside, crop = pixels_per_cm / frame.step, opening(lids, frame), photo.linear(frame)
     without_glints = cv2.morphologyEx(crop, cv2.MORPH_OPEN, _disc(_WIDEST_GLINT_CM / 2 * cm))
     grey = cv2.sqrt(luminance(without_glints) + np.float32(1e-4))
+    grey /= blur(grey, _SHADE_CM * cm)
 
     # The iris is the disc that most darkens the opening.
     darkness = (np.average(grey, weights=inside + 1e-6) - grey) * inside
@@ -70,7 +75,11 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     best = (votes - 0.85 * votes.max()).clip(0, np.inf) + 1e-12
     columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.size))
     centre = np.array([np.average(axis, weights=best) for axis in (columns, rows)], np.float32)
-    disc = smoothstep(1.05, 0.85, np.hypot(columns - centre[0], rows - centre[1]) / (_IRIS_CM * cm))
+    # The lids hide its top and bottom, so its height is better judged from them.
+    top, bottom = frame.photo_to_frame(lids[_MIDDLES])
+    up = (top - bottom) / 2
+    centre += up * (((top + bottom) / 2 - centre) @ up / (up @ up + 1e-6) + _RAISED)
+    disc = smoothstep(1.1, 0.85, np.hypot(columns - centre[0], rows - centre[1]) / (_IRIS_CM * cm))
     dark, whites = (np.average(grey**2, weights=inside * x + 1e-6) for x in (disc, 1 - disc))
     sureness = smoothstep(*_WHITES, whites / dark) * smoothstep(*_OPEN_CM2, inside.sum() / cm**2)
     if not sureness:
@@ -80,12 +89,16 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     full = Frame.over(box)
     excess = (photo.linear(full) - full.take(without_glints, frame)).clip(0, 1)
     # An iris has bright fibres of its own, but they are not twice as bright as the rest of it.
-    is_glint = smoothstep(0.6, 1.6, luminance(excess) / np.float32(dark + 0.004))
+    usual = np.average(luminance(without_glints), weights=inside * disc + 1e-6) + 0.004
+    is_glint = smoothstep(0.9, 2.2, luminance(excess) / np.float32(usual))
     iris = full.take(iris, frame)
     glint = scale(excess, iris * cv2.dilate(is_glint, _disc(0.04 * pixels_per_cm + 0.5)))
     old_box = box.where((luminance(glint) > _FAINTEST).view(np.uint8))
     old_box = old_box if old_box.area else Box(box.left, box.top, box.left + 1, box.top + 1)
-    return Eye(box, frame.frame_to_photo(centre), iris, old_box, glint[old_box.inside(box)].copy())
+    reach = float(np.linalg.norm(up)) * frame.step
+    return Eye(
+        box, frame.frame_to_photo(centre), reach, iris, old_box, glint[old_box.inside(box)].copy()
+    )
 
 
 def _disc(radius: float) -> Floats:

@@ -38,12 +38,16 @@ class Matte:
 
     def over(self, box: Box) -> Floats:
         """From 0 to 1, on a part of the matte's own box."""
-        return self.share[box.inside(self.box)] / np.float32(255)
+        share = self.share[box.inside(self.box)]
+        return cv2.addWeighted(share, 1 / 255, share, 0, 0, dtype=cv2.CV_32F)
 
     def within(self, box: Box) -> Box:
         """The smallest part of `box` outside which the matte is 0."""
         box &= self.box
         return box.where(self.share[box.inside(self.box)]) if box.area else box
+
+
+NOBODY = Matte(Box(0, 0, 0, 0), np.zeros((0, 0), np.uint8))
 
 
 def refine_matte(photo: Pyramid, silhouette: Silhouette, face: Face) -> Matte:
@@ -137,8 +141,8 @@ def _share(colors: Pixels, soft_codes: Pixels, line: Floats, local: Floats) -> P
 
 def _extent(codes: Pixels, frame: Frame) -> Box:
     """The photo pixels over which a map on `frame` is not 0."""
-    left, top, width, height = cv2.boundingRect(codes)
-    corners = np.array([(left - 1, top - 1), (left + width, top + height)])
+    cells = Box(0, 0, *frame.size).where(codes)
+    corners = np.array([(cells.left - 1, cells.top - 1), (cells.right, cells.bottom)])
     return Box.around(frame.frame_to_photo(corners)) & frame.box
 
 
@@ -148,7 +152,7 @@ def _owned(matte: Matte, silhouette: Silhouette) -> Matte:
     own = cv2.convertScaleAbs(silhouette.own, alpha=255)
     box = _extent(own, silhouette.frame) & matte.box
     if not box.area:
-        return Matte(Box(0, 0, 0, 0), np.zeros((0, 0), np.uint8))
+        return NOBODY
     share = matte.share[box.inside(matte.box)]
     return Matte(
         box, cv2.multiply(share, Frame.over(box).take(own, silhouette.frame), scale=1 / 255)

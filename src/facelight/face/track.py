@@ -10,7 +10,7 @@ from facelight.face.landmarks import Face, find_faces, fit_landmarks, is_same
 from facelight.media.color import to_8_bit
 from facelight.media.frames import Frame, Pyramid
 
-_SEARCH_SECONDS = (0.1, 0.5)  # between searches: while nobody is followed, and otherwise
+_SEARCH_SECONDS = (0.1, 1.0)  # between searches: while nobody is followed, and otherwise
 _THOROUGH_SECONDS = 2.0  # between searches for faces that fill the frame or lie on their side
 _FADE_SECONDS = 0.3
 _LEAST_SCORE = 0.5
@@ -91,7 +91,7 @@ class Tracker:
 def _refit(track: Track, photo: Pyramid) -> None:
     old = track.face
     new = fit_landmarks(photo, old.centre, old.height, old.roll)
-    if np.linalg.norm(new.centre - old.centre) > 0.05 * old.height:
+    if np.linalg.norm(new.centre - old.centre) > 0.1 * old.height:
         new = fit_landmarks(photo, new.centre, new.height, new.roll)
     if new.score < _LEAST_SCORE or (new.box & photo.box).area < 0.25 * new.box.area:
         track.is_seen = False

@@ -91,7 +91,7 @@ class Camera:
 
 
 def _from_device(number: str) -> Generator[tuple[Pixels, float]]:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # type: ignore[attr-defined]
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     device = cv2.VideoCapture(min(int(number), 999))
     try:
         if not device.isOpened():

@@ -42,6 +42,8 @@ def in_processes(count: int) -> Iterator[Workers]:
     def new_pool() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
 
+    pool = new_pool()
+
     def submit(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
         nonlocal pool
         try:
@@ -51,7 +53,6 @@ def in_processes(count: int) -> Iterator[Workers]:
             pool = new_pool()
             return pool.submit(work, *arguments)
 
-    pool = new_pool()
     try:
         yield Workers(submit, count, (BrokenProcessPool,))
     finally:

@@ -28,7 +28,7 @@ def adapted(look: Look, own: LightEstimate) -> Look:
 def _spared(look: Look, own: LightEstimate) -> Look:
     """A face's own light is the best copy of a reference that it is already like."""
     wanted, has = (ATTENUATION[:, None] * x for x in (np.array(look.reference), own.colors))
-    kept = float(smoothstep(*_ALIKE, np.linalg.norm(wanted - has) / np.linalg.norm(has)))
+    kept = float(smoothstep(*_ALIKE, np.array(np.linalg.norm(wanted - has) / np.linalg.norm(has))))
     return replace(
         look,
         lights=[replace(x, intensity=x.intensity * (1 - kept)) for x in look.lights if kept < 1],

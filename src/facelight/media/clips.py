@@ -61,7 +61,7 @@ def open_clip(path: PathLike) -> Iterator[Clip]:
             container = stack.enter_context(av.open(file, container_options=_READ))
         except (av.FFmpegError, OSError) as error:
             raise ReadError(f"{path} is not a clip that facelight reads, or is damaged") from error
-        video = container.streams.best("video")
+        video: Any = container.streams.best("video")
         if video is None or video.codec_context is None:
             raise ReadError(f"{path} has no video that facelight can decode")
         check_size(video.codec_context.width, video.codec_context.height, path)
@@ -172,11 +172,7 @@ class ClipWriter:
         if fits:
             self._others[stream.index] = container.add_stream_from_template(stream)
         elif stream.type == "audio":
-            rate = (
-                codec.sample_rate
-                if codec.sample_rate in av.Codec("aac", "w").audio_rates
-                else 48_000
-            )
+            rate = codec.sample_rate if codec.sample_rate in (32_000, 44_100) else 48_000
             sound = container.add_stream("aac", rate, layout=f"{codec.channels}c")
             sound.codec_context.bit_rate = _AAC_BITS * codec.channels
             self._others[stream.index] = sound

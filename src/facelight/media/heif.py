@@ -29,7 +29,7 @@ def open_heif(file: BinaryIO, name: object) -> tuple[Any, bytes | None]:
         heif = pillow_heif.open_heif(file, convert_hdr_to_8bit=False)
     except _FAILURES as error:
         raise ReadError(f"{name} is cut off or damaged") from error
-    check_size(*heif.size, name)
+    check_size(heif.size[0], heif.size[1], name)
     profile, tags = heif.info.get("icc_profile"), heif.info.get("nclx_profile")
     if tags and not profile:
         profile = profile_of_tags(tags["color_primaries"], tags["transfer_characteristics"], name)

@@ -76,7 +76,7 @@ class Picture:
         frame = self.frame
         frame.make_writable()  # the decoder may still need its own copy
         for plane, difference in zip(frame.planes, changes, strict=True):
-            stored = np.frombuffer(plane, np.uint16 if is_deep else np.uint8)
+            stored: Pixels = np.frombuffer(plane, np.uint16 if is_deep else np.uint8)
             values = stored.reshape(plane.height, -1)[:, : plane.width]
             difference = cv2.resize(difference, values.shape[::-1], interpolation=cv2.INTER_AREA)
             total = cv2.add(values, difference, dtype=cv2.CV_16U if is_deep else cv2.CV_8U)

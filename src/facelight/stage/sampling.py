@@ -97,7 +97,7 @@ def sample_person(
     """The model's posed vertices with their tints, and its hair and glasses."""
     hair_color = HAIR_COLORS[rng.choice(len(HAIR_COLORS), p=[0.35, 0.3, 0.15, 0.12, 0.08])]
     vertices, landmarks = _identity(model, rng)
-    skin = skins[rng.integers(len(skins))] if skins and model.is_bare else None
+    skin = skins[int(rng.integers(len(skins)))] if skins and model.is_bare else None
     tints = paint(model, hair_color, skin, rng) if model.is_bare else np.ones_like(vertices)
     props = Props.none()
     if is_wide:

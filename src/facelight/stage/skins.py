@@ -42,7 +42,7 @@ class Skin:
         corners = landmarks * flip + side / 2
         where, covered = rasterize(corners, average_face().triangles, self.landmarks, (side, side))
         inside = smoothstep(0.55, 0.98, blur(covered.astype(np.float32), 0.6 * _PIXELS_PER_CM))
-        front = cv2.remap(self.pattern, *cv2.split(where), cv2.INTER_LINEAR)
+        front = cv2.remap(self.pattern, where, None, cv2.INTER_LINEAR)
         columns, rows = np.rint(points * flip[:2] + side / 2).astype(int).clip(0, side - 1).T
         return front[rows, columns], (inside * covered)[rows, columns]
 

@@ -47,6 +47,7 @@ def outside_shadow(rng: Generator, points: Floats, direction: Floats) -> Floats:
     axes = np.linalg.qr(np.column_stack([direction, rng.normal(size=(3, 2))]))[0][:, 1:]
     across = cv2.transform(points, axes.T)
     softness, kind = log_uniform(rng, 0.05, 0.8), rng.random()
+    edge: Floats
     if kind < 0.45:
         bend = 0.04 * rng.normal() * across[..., 1] ** 2
         edge = across[..., 0] + bend + rng.uniform(-5, 6)
@@ -55,7 +56,7 @@ def outside_shadow(rng: Generator, points: Floats, direction: Floats) -> Floats:
         edge = width * (np.sin(across[..., 0] / width + rng.uniform(0, 6)) + 0.3)
     else:
         leaves, at = 2 * clouds(rng, 64, rng.uniform(4, 11)) + rng.uniform(-2, 2), 1.6 * across + 32
-        edge = cv2.remap(leaves, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        edge = cv2.remap(leaves, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return smoothstep(-softness, softness, edge).astype(np.float32)
 
 

@@ -10,6 +10,7 @@ from facelight.media.color import LUMINANCE, luminance
 from facelight.training.camera import cast, clouds, log_uniform
 
 _BEARDED, _LIPSTICK, _CLOTHED, _HATTED = 0.25, 0.2, 0.75, 0.15
+_DARKENED, _DARK_SKIN = 0.25, (0.05, 0.14)  # its albedo
 _NECKLINE_CM = (-15, -9)
 _BEARD_LINE_CM, _LIPS_CM = -2.4, (2.9, -6.6, -3.0)  # half their width, their bottom and their top
 
@@ -32,6 +33,9 @@ def markings(rng: Generator, sky: Floats, points: Floats, guide: Floats) -> tupl
         0.05 * rng.random() * clouds(rng, size, 14, 3) + (grain * (0.12 - 0.05 * face))[..., None]
     )
     gloss = np.ones_like(face)
+    # Dark skin is the hardest, since so much of its light is gloss, and so gets more examples.
+    if rng.random() < _DARKENED:
+        stops += np.log(min(log_uniform(rng, *_DARK_SKIN) / (tone @ LUMINANCE), 1))
 
     # Darker brows and lashes, and whiter eyes and teeth.
     features = features_of(guide)

@@ -54,8 +54,8 @@ export class Handles {
   }
 
   #put(element, [right, up]) {
-    element.style.left = `${this.ring.x + right * this.ring.radius}px`;
-    element.style.top = `${this.ring.y - up * this.ring.radius}px`;
+    const { x, y, radius } = this.ring;
+    element.style.transform = `translate(${x + right * radius}px, ${y - up * radius}px)`;
   }
 
   #add(index) {

@@ -1,6 +1,6 @@
 """Measure flicker on a still face with sensor noise.
 
-python benchmarks/video.py PHOTO...
+python benchmarks/flicker.py PHOTO...
 """
 
 import sys
