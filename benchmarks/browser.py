@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from urllib.request import ProxyHandler, build_opener
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -30,6 +31,11 @@ def studio_process():
             yield re.search(r"http\S+", process.stdout.readline())[0], process
         finally:
             process.terminate()
+
+
+def post(url, data):
+    with build_opener(ProxyHandler({})).open(url, data) as response:
+        return response.read()
 
 
 def settled(page):

@@ -5,14 +5,12 @@ python benchmarks/memory.py [PART...]
 Each PART is one of: large folders clips studio. By default all are measured.
 """
 
-import http.client
 import json
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
@@ -52,16 +50,13 @@ def clips(photo, scratch):
 
 
 def studio(photo, scratch):
-    from browser import studio_process
+    from browser import post, studio_process
 
     data = jpeg(scaled(photo, 1000), scratch / "studio.jpg").read_bytes()
     with studio_process() as (address, process):
-        connection = http.client.HTTPConnection(urlsplit(address).netloc)
         for count in range(1, 201):
-            connection.request("POST", "/api/photos", data)
-            key = json.load(connection.getresponse())["key"]
-            connection.request("POST", f"/api/photos/{key}/preview", '{"look": {"lights": [{}]}}')
-            connection.getresponse().read()
+            key = json.loads(post(f"{address}api/photos", data))["key"]
+            post(f"{address}api/photos/{key}/preview", b'{"look": {"lights": [{}]}}')
             if count in (20, 200):
                 held = psutil.Process(process.pid).memory_info().rss / 1e6
                 row(f"the studio after {count} photos", held, "MB")

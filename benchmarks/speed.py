@@ -9,12 +9,16 @@ recognition growth. By default all are timed.
 
 import argparse
 import itertools
+import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -64,6 +68,11 @@ def row(name, value, unit="ms", most=None, least=None):
     )
     print(f"{name:58}{value:8.1f} {unit:5}{verdict}", flush=True)
     return value
+
+
+def new_lights(count):
+    """Never the same twice, since a portrait remembers its last few."""
+    return [Light(random.uniform(-70, 70), random.uniform(0, 40)) for _ in range(count)]
 
 
 def command(*words):
@@ -122,11 +131,15 @@ def photos(photo, scratch, args):
         "  with the harmonic engine",
         milliseconds(lambda: facelight.relight(small, engine="harmonic"), 20),
     )
-    row("another light on that portrait", milliseconds(portrait.relight, 40), most=peer / 12)
+    row(
+        "another light on that portrait",
+        milliseconds(lambda: portrait.relight(new_lights(1)), 40),
+        most=peer / 12,
+    )
     cv2.imwrite(sky, np.random.default_rng(0).pareto(1, (512, 1024, 1)).astype("f").repeat(3, 2))
     row(
         "a 1k environment, read and put on it",
-        milliseconds(lambda: portrait.relight(Look.environment(sky)), 5),
+        milliseconds(lambda: portrait.relight(Look.environment(sky, random.random())), 5),
     )
     row("its light, read off to match others to", milliseconds(portrait.look, 3))
     floor = milliseconds(lambda: Image.open(large).save(out, quality=92), 3)
@@ -193,7 +206,7 @@ def folders(photo, scratch, _):
 
 
 def studio(photo, scratch, _):
-    from browser import chromium, settled, studio_process
+    from browser import chromium, post, settled, studio_process
 
     large = jpeg(scaled(photo, megapixels=16), scratch / "16.jpg")
     with studio_process() as (address, _), chromium() as browser:
@@ -206,6 +219,15 @@ def studio(photo, scratch, _):
         page.wait_for_load_state("networkidle")
         rate = page.evaluate(DRAG, DRAG_SECONDS) / DRAG_SECONDS
         row("studio: moving a light on it, at 1,000 px, in Chromium", rate, "fps", least=25)
+        browser.close()
+        key = json.loads(post(f"{address}api/photos", large.read_bytes()))["key"]
+        looks = [
+            json.dumps({"look": {"lights": [{"azimuth": n - 40}]}}).encode() for n in range(80)
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            draw = partial(post, f"{address}api/photos/{key}/preview")
+            took = milliseconds(lambda: list(pool.map(draw, looks)), 1, False)
+        row("  the server alone", 1000 * len(looks) / took, "fps", least=25)
 
 
 def recognition(photo, *_):
@@ -228,7 +250,7 @@ def growth(photo, *_):
     pairs = {
         "pixels": [lambda x=x: facelight.relight(x) for x in sizes],
         "faces, each with its pixels": [lambda x=x: facelight.relight(x) for x in (small, crowd)],
-        "lights": [lambda n=n: portrait.relight([Light(9 * k) for k in range(n)]) for n in (1, 10)],
+        "lights": [lambda n=n: portrait.relight(new_lights(n)) for n in (1, 10)],
     }
     for name, (few, many) in pairs.items():
         row(f"ten times the {name}", milliseconds(many, 1) / milliseconds(few, 3), "times", most=10)

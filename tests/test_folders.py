@@ -59,6 +59,7 @@ def test_a_folder_is_mirrored_and_what_is_no_photo_goes_unmentioned(astronaut, c
     assert_array_equal(read("in/out/a.png"), facelight.relight("in/a.png"))
     assert main(["relight", "in", "-o", "in/out", "--jobs=1"]) == 0
     assert "4 of 4 photos into in/out; 4 done before" in capsys.readouterr().out
+    assert len(plan(Path("in"), Path("elsewhere"))) == 4
 
 
 def test_bad_files_are_named_and_the_rest_go_on(astronaut, capsys):

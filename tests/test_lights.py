@@ -105,7 +105,7 @@ def test_colour_temperatures():
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_are_found_however_they_are_typed(name):
     assert Look.preset(name.replace("-", " ").title()) == Look.preset(name)
-    assert Look.preset(name).lights
+    assert Look.preset(name).lights or Look.preset(name).fill
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

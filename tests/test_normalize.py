@@ -131,7 +131,9 @@ def test_a_folder_is_mirrored_and_a_bad_file_does_not_end_the_run(photo, run, re
     assert "0.png is not an image" in refuse(*words)
     Path("crops/a/0.png").unlink()
     assert "3 of 3" in run(*words, "--overwrite")
-    written = sorted(p.relative_to("crops/out").as_posix() for p in Path("crops/out").rglob("*.*"))
+    written = sorted(
+        p.relative_to("crops/out").as_posix() for p in Path("crops/out").rglob("[!.]*.*")
+    )
     assert written == ["2.png", "a/1.JPG", "a/1.pgm.png"]
     assert "of their own" in refuse("normalize", "crops", "-o", "crops", "--overwrite")
     Path("empty").mkdir()

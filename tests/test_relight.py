@@ -98,11 +98,13 @@ def test_the_body_follows_the_light(dim):
     assert left[shoulder].mean() > 1.3 * right[shoulder].mean()
 
 
-def test_the_gain_has_no_seam_where_the_heads_maps_end(dim):
+def test_the_gain_has_no_seam_where_the_heads_maps_end(dim, engine):
     flat = facelight.Photo(np.full((512, 512, 3), 20000, np.uint16))
     relit = np.asarray(facelight.Portrait(flat, dim.faces).relight("rembrandt"))[..., 1] / 20000
     end = dim.faces[0].reading.canvas.head.box.bottom
-    assert np.abs(np.diff(relit[end - 45 : end + 20, 150:250], axis=0)).max() < 0.03
+    # The neural maps end nearer the chin, whose shadow has an edge of its own.
+    start = end - {"harmonic": 45, "neural": 15}[engine]
+    assert np.abs(np.diff(relit[start : end + 20, 150:250], axis=0)).max() < 0.03
 
 
 @pytest.mark.parametrize("azimuth", [-55, 55])

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import facelight
-from facelight import Light
+from facelight import Light, ReadError
 from facelight.cli import main
 from facelight.face.average import Pose, average_face
 from facelight.media.color import SRGB, luminance
@@ -20,6 +21,7 @@ from facelight.stage import sampling
 from facelight.stage.blender import Props, find_blender, running
 from facelight.stage.people import load_person
 from facelight.stage.render import plan
+from facelight.stage.skins import Skin, read_skins
 
 BLENDER = os.environ.get("FACELIGHT_BLENDER")
 needs_blender = pytest.mark.skipif(not BLENDER, reason="FACELIGHT_BLENDER is not set")
@@ -172,3 +174,16 @@ def test_gltf_and_fbx_are_read_and_a_broken_model_does_not_end_the_run(people, t
     assert main(words) == 1
     out, err = capsys.readouterr()
     assert "2 scenes" in out and "passed over broken.glb: Blender cannot import it" in err
+
+
+def test_a_photos_features_land_on_the_models(close_up, tmp_path):
+    Image.fromarray(close_up).save(tmp_path / "smiling.png")
+    with pytest.raises(ReadError, match="closed lips"):
+        read_skins(tmp_path)
+    face = facelight.analyze(close_up).faces[0]
+    marks = average_face().landmarks
+    skin = Skin(close_up.astype("f"), np.ones(3), face.landmarks[:, :2])
+    colors, inside = skin.on(np.vstack([marks[[4, 205, 425], :2], [(12, 0)]]), marks)
+    columns, rows = np.rint(face.landmarks[[4, 205, 425], :2]).astype(int).T
+    assert_allclose(colors[:3], close_up[rows, columns], atol=25)
+    assert inside.round(1).tolist() == [1, 1, 1, 0]

@@ -54,8 +54,12 @@ def beside(work: Callable[[], Result]) -> Future[Result]:
     """Start work on another core, or do it now if the caller has no other."""
     if (threads := free_cores()) > 1:
         return _pool(threads).submit(work)
+    return finished(work())
+
+
+def finished(result: Result) -> Future[Result]:
     future: Future[Result] = Future()
-    future.set_result(work())
+    future.set_result(result)
     return future
 
 

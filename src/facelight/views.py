@@ -38,7 +38,7 @@ def _shading(person: Person, reading: Reading) -> list[Floats]:
     """E_old: the photo over what even light would make of it."""
     even, crop = reading.maps([], 1.0), reading.canvas.crop + np.float32(1e-4)
     shadings = crop / (crop * even.gain + even.add + 1e-9), 1 / (even.body_gain + 1e-9)
-    return [linear_to_srgb(shading / _WHITE_SHADING) for shading in shadings]
+    return [linear_to_srgb((shading / _WHITE_SHADING).clip(0, 1)) for shading in shadings]
 
 
 def _of_shape(shown: Callable[[Surface], Floats]) -> Callable[[Person, Reading], list[Floats]]:

@@ -1,14 +1,15 @@
 """The neural engine: a network reads the old light and the shape, and a small one lights them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, blur, mix, scale, smoothstep
+from facelight.arrays import Floats, blur, scale, smoothstep
 from facelight.engines import sight
+from facelight.engines.inverse import Inverse
 from facelight.engines.protocol import Maps
 from facelight.engines.runtime import Graph
 from facelight.engines.shading import body_light, catchlight, from_all_round, off_face, rim
@@ -20,19 +21,17 @@ from facelight.lighting.estimate import LightEstimate, Shading
 from facelight.lighting.harmonics import harmonic_basis
 from facelight.lighting.light import Light
 from facelight.lighting.look import DEFAULT_AMBIENT
-from facelight.media.color import LUMINANCE, luminance
+from facelight.media.color import LUMINANCE
 from facelight.media.frames import Frame, Pyramid
 
 _MOST_ZOOM = 2  # of the maps over the network's own size
-_FADE_CM = 4.0  # over which they give way to the body's
-_MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is averaged away
+_FADE_CM = 5.0  # over which they give way to the body's
+_SKIN_REACH_CM = 2.0  # past the mesh, to the forehead, ears and neck
+_ON_CLOTHES = 0.65  # their share beside the body's further off, where the shape is less sure
 _SHEEN_FLOOR = 0.4  # of the skin's tone: what is darker gets less sheen, or black would turn grey
 _PORE_CM = 0.3  # detail finer than this breaks up a highlight
-_SKIN_REACH_CM = 2.0
-_NOISE = 0.003  # linear light in which no detail shows
-_THIN_CM = 1.0
-_MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black shadow
-_MOST_BLACK = 0.015  # linear light
+_KEPT_ANSWERS = 4  # so that moving one light does not ask the network about the others again
+_CRISPER, _SOFT_SIZE = 2.5, 45.0
 _SAMPLES = 800
 _WHITE = 2.5  # paper, over typical skin
 _DEFAULT_LIGHT = Light()
@@ -50,54 +49,58 @@ class NeuralEngine:
 
 
 class NeuralReading:
-    """relit = (photo * inverse + fill) * new, in which only `new` depends on the lights."""
+    """relit = (photo * gain + fill) * new, in which only `new` depends on the lights."""
 
     def __init__(self, engine: NeuralEngine, person: Person, photo: Pyramid) -> None:
-        self._engine, self._person = engine, person
         pose, size, span = person.head.pose, engine.size, engine.span
-        box = head_box(pose, span)
+        box, cm = head_box(pose, span), size / span
         frame = Frame.over(box, (size, size))
         fine = Frame.over(box, (min(max(box.width, size), _MOST_ZOOM * size),) * 2)
+        self._person, self._eyes = person, find_eyes(photo, person.face, pose.scale)
         crop = photo.linear(fine)
-        near = fine.fade(box, _FADE_CM * pose.scale)
+        small = _shrunk(crop, size)
+        planes = sight.planes(small, sight.guides(person, frame), span)
+        face, skin, self._cover = (planes[4 + k] for k in (sight.FACE, sight.SKIN, sight.COVER))
+        close = smoothstep(0.01, 0.2, blur(face, _SKIN_REACH_CM * cm))
+        near = cv2.resize(_ON_CLOTHES + (1 - _ON_CLOTHES) * close, fine.size)
+        near *= fine.fade(box, _FADE_CM * pose.scale)
         self.canvas = Canvas(fine, person.body.frame, crop, near)
 
-        small, guide = _shrunk(crop, size), sight.guides(person, frame)
-        planes = sight.planes(small, guide, span)
-        gain, fill, share, normals, depth, tone, *features = engine.reader(planes=planes)
-        face, skin, cover = (planes[4 + k] for k in (sight.FACE, sight.SKIN, sight.COVER))
-        self.head = Surface(frame, pose, cv2.merge([*normals]), depth[0])
+        gain, fill, share, normals, (depth,), tone, features, context = engine.reader(planes=planes)
+        self.head = Surface(frame, pose, cv2.merge([*normals]), depth)
         points = sight.grid(size, span).copy()
-        points[2] += depth[0]
-        self._given = dict(zip(("features", "context"), features, strict=True))
-        self._given |= {"normals": normals, "points": points}
-        self._relief, self._cover = sight.relief(depth[0], cover), cover
+        points[2] += depth
+        lighter = partial(
+            engine.lighter, features=features, context=context, normals=normals, points=points
+        )
+        self._answers = lru_cache(_KEPT_ANSWERS)(
+            partial(_answer, lighter, sight.relief(depth, self._cover), cm)
+        )
 
         tone = tone.ravel()
-        self._level = level = float(tone @ LUMINANCE)
-        gain, fill = _restrained(
-            cv2.merge([*gain]), cv2.merge([*fill]), small, face, cover, size / span
-        )
-        flat = small * gain + fill
-        eyes = np.maximum(*(opening(person.face.landmarks[lids, :2], frame) for lids in OPENINGS))
+        self._level = float(tone @ LUMINANCE)
+        inverse = Inverse(small, cv2.merge([*gain]), cv2.merge([*fill]))
+        inverse = inverse.restrained(face, self._cover, cm)
         # Times the evenly lit picture, these are bounced light and a white sheen.
-        self._bounce = tone / level
-        pores = cv2.max(blur(flat, _PORE_CM * size / span), (*(_SHEEN_FLOOR * tone).tolist(), 0))
-        self._sheen = cv2.split(self._enlarged(scale(level / pores, 1 - blur(eyes, 0.6))))
+        self._bounce, floor = tone / self._level, (*(_SHEEN_FLOOR * tone).tolist(), 0)
+        sheen = self._level / cv2.max(blur(inverse.flat, _PORE_CM * cm), floor)
+        eyes = np.maximum(*(opening(person.face.landmarks[lids, :2], frame) for lids in OPENINGS))
+        self._sheen = cv2.split(self._enlarged(scale(sheen, 1 - blur(eyes, 0.6))))
 
-        balance = np.diag(self._balance(small, flat, skin, level / pores))
-        gain, fill, flat = (cv2.transform(x, balance) for x in (gain, fill, flat))
-        # Only skin says what colour the old light had, so hair and clothes keep their hues.
-        close = smoothstep(0.01, 0.2, blur(face, _SKIN_REACH_CM * size / span))
-        gain = mix(cv2.merge([luminance(gain)] * 3), gain, close)
         at = np.flatnonzero(skin > 0.3)
         at = at[:: max(len(at) // _SAMPLES, 1)]
-        seen, even, facing = (x.reshape(-1, 3)[at] for x in (small, flat, self.head.normals))
-        old = Shading(facing, seen / (even + 0.01 * tone), skin.ravel()[at])
-        self._old = old
-        self._body_inverse = 1 / off_face(harmonic_basis(person.body.normals) @ old.brightness)
-        self._inverse, self._fill = self._at_full_detail(gain, fill, share[0], small)
-        self._eyes = find_eyes(photo, person.face, pose.scale)
+        seen, flat, sheen, facing = (
+            x.reshape(-1, 3)[at] for x in (small, inverse.flat, sheen, self.head.normals)
+        )
+        weights, default = skin.ravel()[at], self._answer(_DEFAULT_LIGHT).reshape(-1, 4)[at]
+        direct, bounce, gloss, logit = default.T[..., None]
+        lit = (direct + gloss * sheen) * _sigmoid(logit) + bounce * self._bounce + DEFAULT_AMBIENT
+        balance = _balance(seen, flat * lit, weights)
+        self._old = Shading(facing, seen / (flat * balance + 0.01 * tone), weights)
+        old_on_body = harmonic_basis(person.body.normals) @ self._old.brightness
+        self._body_inverse = 1 / off_face(old_on_body)
+        plain = frame.take(self._body_inverse, person.body.frame)
+        self._inverse = inverse.balanced(balance, plain, close).onto(crop, share[0], self._level)
 
     @cached_property
     def light(self) -> LightEstimate:
@@ -127,58 +130,31 @@ class NeuralReading:
                 glints.append((box, cv2.transform(spot, paper[:, None])))
         on_body = scale(body_light(person, lights, ambient, surround), self._body_inverse)
         old = [(eye.old_box, eye.old) for eye in self._eyes]
-        return Maps(new * self._inverse, new * self._fill, on_body, glints, old)
+        return Maps(new * self._inverse.gain, new * self._inverse.fill, on_body, glints, old)
 
     def _answer(self, light: Light) -> Floats:
         """(S, S, 4): direct light, bounced light, sheen, and the logit of being out of shadow."""
-        horizon = sight.horizon(self._relief, self.head.pixels_per_cm, light.direction)
-        (answer,) = self._engine.lighter(
-            **self._given, horizon=horizon[None], light=sight.describe(light)
-        )
-        return cv2.merge([*answer])
-
-    def _balance(self, photo: Floats, flat: Floats, skin: Floats, sheen: Floats) -> Floats:
-        """(3,), the factor under which a default light keeps the skin's brightness and colour."""
-        on = np.flatnonzero(skin > 0.1)[::2]
-        photo, flat, sheen = (x.reshape(-1, 3)[on] for x in (photo, flat, sheen))
-        direct, bounce, gloss, logit = self._answer(_DEFAULT_LIGHT).reshape(-1, 4)[on].T[..., None]
-        lit = (direct + gloss * sheen) * _sigmoid(logit) + bounce * self._bounce
-        relit, weights = flat * (lit + DEFAULT_AMBIENT), skin.ravel()[on]
-        color = (weights @ photo + 1e-6) / (weights @ relit + 1e-6)
-        wanted, got = (weights @ (x @ LUMINANCE) ** 2 + 1e-12 for x in (photo, relit * color))
-        return color * np.sqrt(wanted / got)
-
-    def _at_full_detail(
-        self, gain: Floats, fill: Floats, share: Floats, small: Floats
-    ) -> tuple[Floats, Floats]:
-        """The inverse and the fill on the canvas, where an old shadow's edge is sharper still."""
-        crop, black = self.canvas.crop, np.float32(sight.BLACK * self._level)
-        stops, fill = self._enlarged(cv2.log(gain)), self._enlarged(fill)
-        finer = cv2.log(luminance(crop) + black) - self._enlarged(cv2.log(luminance(small) + black))
-        gain = scale(cv2.exp(stops), cv2.exp(-self._enlarged(share) * finer))
-        kept = scale(gain, _MOST_GAIN / cv2.max(luminance(gain), _MOST_GAIN))
-        return kept, fill + (gain - kept) * crop
+        return self._answers(replace(light, intensity=1, color="white"))
 
     def _enlarged(self, image: Floats) -> Floats:
         return cv2.resize(image, self.canvas.head.size)
 
 
-def _restrained(
-    gain: Floats, fill: Floats, photo: Floats, face: Floats, cover: Floats, pixels_per_cm: float
-) -> tuple[Floats, Floats]:
-    """The network's inverse, kept from turning black things grey."""
-    grey, inside = luminance(photo), smoothstep(0.2, 0.65, blur(face, 0.6 * pixels_per_cm))
-    most = _MOST_OFF_FACE * cv2.exp(4 * inside)
-    gain = scale(gain, most / np.maximum(luminance(gain), most))
-    # An even fill would lie over lashes and the frames of glasses as a haze.
-    around = cv2.morphologyEx(
-        grey, cv2.MORPH_CLOSE, np.ones((round(_THIN_CM * pixels_per_cm) | 1,) * 2)
-    )
-    fill = scale(fill, inside * (grey + _NOISE) / (around + _NOISE))
-    # Flare, or a faded look, lifts the blacks, and that is no light on the person.
-    black = np.percentile(grey[::2, ::2][cover[::2, ::2] >= 0.9 * cover.max()], 1)
-    lifted = np.minimum(photo, np.float32(min(black, _MOST_BLACK)))
-    return gain, fill - scale(lifted * (gain - 1).clip(0, np.inf), 1 - 0.7 * inside)
+def _answer(
+    lighter: Callable[..., list[Floats]], relief: Floats, pixels_per_cm: float, light: Light
+) -> Floats:
+    horizon = sight.horizon(relief, pixels_per_cm, light.direction)
+    (planes,) = lighter(horizon=horizon[None], light=sight.describe(light))
+    # The network blurs a shadow whose place it doubts. A small light's edge is sharp anywhere.
+    planes[3] *= 1 + _CRISPER * max(1 - light.size / _SOFT_SIZE, 0) ** 2
+    return cv2.merge([*planes])
+
+
+def _balance(photo: Floats, relit: Floats, weights: Floats) -> Floats:
+    """(3,), the factor that gives (N, 3) relit skin the photo's brightness and colour."""
+    color = (weights @ photo + 1e-6) / (np.abs(weights @ relit) + 1e-6)
+    wanted, got = (weights @ (x @ LUMINANCE) ** 2 + 1e-12 for x in (photo, relit * color))
+    return color * np.sqrt(wanted / got)
 
 
 def _shrunk(image: Floats, size: int) -> Floats:
@@ -188,4 +164,4 @@ def _shrunk(image: Floats, size: int) -> Floats:
 
 
 def _sigmoid(logit: Floats) -> Floats:
-    return 1 / (1 + cv2.exp(-logit.clip(-30, 30)))
+    return 1 / (1 + np.exp(-logit.clip(-30, 30)))

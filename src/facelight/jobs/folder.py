@@ -1,7 +1,6 @@
 """A task done to every photo of a folder, in a way that can be stopped and finished later."""
 
 import os
-from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from facelight.errors import FacelightError, ReadError, SettingError, WriteError
-from facelight.jobs.manifest import Manifest, digest, manifest_in
+from facelight.jobs.manifest import FILE_NAME, Manifest, digest, manifest_in
 from facelight.jobs.tasks import Task
 from facelight.jobs.workers import Workers
 from facelight.media.files import (
@@ -21,7 +20,14 @@ from facelight.media.files import (
     write_atomically,
     writing,
 )
-from facelight.media.formats import SIGNATURE_BYTES, SUFFIXES, format_to_read, photos_in, suffix_of
+from facelight.media.formats import (
+    CLIP_SUFFIXES,
+    SIGNATURE_BYTES,
+    SUFFIXES,
+    format_to_read,
+    photos_in,
+    suffix_of,
+)
 
 _SPARE = 2  # photos that wait their turn, so that no worker waits for a disk
 
@@ -43,12 +49,17 @@ class Outcome:
 
 def plan(source: Path, output: Path, masks: Path | None = None) -> list[Item]:
     """Each photo under its own name in `output`, and with .png added to it in `masks`."""
+    if suffix_of(output) in (*SUFFIXES, *CLIP_SUFFIXES) and not output.is_dir():
+        raise SettingError(f"{source} is a directory, so the output must be one, and not {output}")
     root, folders = source.resolve(), [path.resolve() for path in (output, masks) if path]
     if len({root, *folders}) <= len(folders):
         raise SettingError("the input and each output need a folder of their own")
     inner = [folder for folder in folders if folder.is_relative_to(root)]
+    paths = photos_in(source)
+    below = {source / parent for path in paths for parent in path.relative_to(source).parents[:-1]}
+    inner += [folder.resolve() for folder in below if (folder / FILE_NAME).exists()]
     items = []
-    for path in photos_in(source):
+    for path in paths:
         if any(map(path.resolve().is_relative_to, inner)):
             continue
         name = path.relative_to(source)
@@ -111,7 +122,8 @@ class _Run:
                 format_to_read(item.source, head := file.read(SIGNATURE_BYTES))
                 data = head + file.read()
             source = digest(data)
-            if all([self._is_done(path, source) for path in item.outputs]):  # noqa: C419
+            done = [self._is_done(path, source) for path in item.outputs]
+            if all(done):
                 return Outcome(item, "skipped")
         except FacelightError as error:
             return Outcome(item, "failed", str(error))
@@ -136,11 +148,10 @@ class _Run:
     def _collect(self, most_left: int, died: list[Item]) -> Iterator[Outcome]:
         while True:
             timeout = None if len(self._running) > most_left else 0
-            ended = deque(wait(self._running, timeout, FIRST_COMPLETED).done)
-            if not ended:
+            if not (ended := wait(self._running, timeout, FIRST_COMPLETED).done):
                 return
-            while ended:
-                item, source = self._running.pop(future := ended.popleft())
+            for future in ended:
+                item, source = self._running.pop(future)
                 try:
                     yield self._finish(item, source, future.result())
                 except self._workers.deaths:

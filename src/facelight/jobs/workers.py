@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from facelight.errors import SetupError
-from facelight.threads import limit_cores
+from facelight.threads import finished, limit_cores
 
 _RAY_RETRIES = 5
 
@@ -30,9 +30,7 @@ class Workers:
 @contextmanager
 def in_this_process() -> Iterator[Workers]:
     def submit(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_result(work(*arguments))
-        return future
+        return finished(work(*arguments))
 
     yield Workers(submit, 1)
 

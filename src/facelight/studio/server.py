@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -48,8 +49,9 @@ class _OwnPagesOnly:
 
 
 def new_app() -> FastAPI:
-    """With none of FastAPI's own pages, which load scripts from the network."""
-    return FastAPI(openapi_url=None)
+    """Without FastAPI's own pages, which load scripts from the network, or its telemetry."""
+    silent: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+    return FastAPI(openapi_url=None, telemetry=silent)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,9 @@ const picture = new Picture($("picture"), {
   wanted: () => (isOn("before") ? { look: UNCHANGED, faces: [] } : asked()),
   drawn(rgbs) {
     const hex = (rgb) => `#${rgb.map((v) => Math.round(255 * v).toString(16).padStart(2, "0")).join("")}`;
-    if (!isOn("before")) colors = rgbs.map(hex);
+    const now = rgbs.map(hex);
+    if (isOn("before") || String(now) === String(colors)) return;
+    colors = now;
     showControls();
   },
   moved: () => refresh(),
@@ -119,7 +121,8 @@ function showControls() {
   $("handles").hidden = isOn("bare") || isOn("before");
   $("undo").disabled = !history.canUndo;
   $("redo").disabled = !history.canRedo;
-  $("estimate").textContent = `This photo has ${face.light.words}.`;
+  const estimate = `This photo has ${face.light.words}.`;
+  if ($("estimate").textContent !== estimate) $("estimate").textContent = estimate;
   $("light").hidden = !light();
   $("turning").hidden = !panorama;
   showSlider($("turn"), turn, `${turn}°`);
@@ -146,7 +149,8 @@ function showControls() {
 
 function showSlider(input, value, words) {
   input.value = value;
-  input.ariaValueText = input.nextElementSibling.textContent = words;
+  // Text that is set again, even to the same, has the whole panel laid out and painted.
+  if (input.ariaValueText !== words) input.ariaValueText = input.nextElementSibling.textContent = words;
 }
 
 function slide(input, change) {

@@ -1,0 +1,73 @@
+"""The maps that undo a photo's own light, and the limits that real photos need put on them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from facelight.arrays import Floats, blur, mix, scale, smoothstep
+from facelight.engines import sight
+from facelight.media.color import luminance
+
+_MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black shadow
+_MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is averaged away
+_THIN_CM = 1.0  # the widest dark line that is no shadow
+_NOISE = 0.003  # linear light in which no detail shows
+_MOST_BLACK = 0.015  # linear light
+_BLACK_ON_FACE = 0.7  # how likely the darkest thing is to be a shadow, if it lies on the face
+_TRUST_OFF_FACE = 0.35  # in stops
+
+
+@dataclass(frozen=True, eq=False)
+class Inverse:
+    """photo * gain + fill is the person under even light. All are (H, W, 3) and linear."""
+
+    photo: Floats
+    gain: Floats
+    fill: Floats
+
+    @property
+    def flat(self) -> Floats:
+        return self.photo * self.gain + self.fill
+
+    def restrained(self, face: Floats, cover: Floats, pixels_per_cm: float) -> Self:
+        """Kept from turning black things grey. face, cover: (H, W), the mesh and the person."""
+        grey, inside = luminance(self.photo), smoothstep(0.2, 0.65, blur(face, 0.6 * pixels_per_cm))
+        gain = _capped(self.gain, _MOST_OFF_FACE * cv2.exp(4 * inside))
+        # An even fill would lie over lashes and the frames of glasses as a haze.
+        line = np.ones((round(_THIN_CM * pixels_per_cm) | 1,) * 2, np.uint8)
+        around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, line)
+        fill = scale(self.fill, inside * (grey + _NOISE) / (around + _NOISE))
+        # Flare, or a faded look, lifts the blacks, and that is no light on the person.
+        on_person = np.sort(grey[::2, ::2][cover[::2, ::2] >= 0.9 * cover.max()])
+        black = min(on_person[len(on_person) // 100], np.float32(_MOST_BLACK))
+        lifted = np.minimum(self.photo, black) * (gain - 1).clip(0, np.inf)
+        return type(self)(self.photo, gain, fill - scale(lifted, 1 - _BLACK_ON_FACE * inside))
+
+    def balanced(self, factor: Floats, plain: Floats, close: Floats) -> Self:
+        """Times (3,); and where not `close` to the face, drawn toward the (H, W) gain of the body.
+
+        Only skin says what colour the old light had, so hair and clothes keep their hues.
+        """
+        gain, fill = (cv2.transform(x, np.diag(factor)) for x in (self.gain, self.fill))
+        far = plain * cv2.pow(luminance(gain) / plain, _TRUST_OFF_FACE)
+        return type(self)(self.photo, mix(cv2.merge([far] * 3), gain, close), fill)
+
+    def onto(self, photo: Floats, share: Floats, level: float) -> Self:
+        """For a larger copy of the photo, where the edge of an old shadow is sharper still.
+
+        share: (H, W), how much of the finest detail is old light. level: the skin's brightness.
+        """
+        black = np.float32(sight.BLACK * level)
+        stops, fill, share, small = (
+            cv2.resize(x, photo.shape[1::-1])
+            for x in (cv2.log(self.gain), self.fill, share, cv2.log(luminance(self.photo) + black))
+        )
+        gain = scale(cv2.exp(stops), cv2.exp(share * (small - cv2.log(luminance(photo) + black))))
+        kept = _capped(gain, _MOST_GAIN)
+        return type(self)(photo, kept, fill + (gain - kept) * photo)
+
+
+def _capped(gain: Floats, most: Floats | float) -> Floats:
+    return scale(gain, most / np.maximum(luminance(gain), most))
