@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +24,17 @@ subprocess.run([sys.executable, "-m", "facelight", *sys.argv[1:]], check=True, c
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
-def peak(*words):
-    """MB, of the largest of the command's processes."""
+def peak(name, *words, most=None):
+    """Of the largest of the command's processes."""
+    start = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", MEASURE, *words])
-    return int(printed) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    megabytes = int(printed) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    row(f"{name}, in {time.perf_counter() - start:.1f} s", megabytes, "MB", most)
 
 
 def large(photo, scratch):
     source = jpeg(scaled(photo, megapixels=50), scratch / "50.jpg")
-    row("a 50 MP photo", peak("relight", source, "-o", scratch / "out.jpg"), "MB", most=1500)
+    peak("a 50 MP photo", "relight", source, "-o", scratch / "out.jpg", most=1500)
 
 
 def folders(photo, scratch):
@@ -40,13 +43,13 @@ def folders(photo, scratch):
         (folder := scratch / str(count)).mkdir()
         for number in range(count):
             os.link(first, folder / f"{number}.jpg")
-        row(f"a folder of {count} photos", peak("relight", folder, "-o", folder / "out"), "MB")
+        peak(f"a folder of {count} photos", "relight", folder, "-o", folder / "out")
 
 
 def clips(photo, scratch):
     for seconds in (10, 100):
         clip = save_clip(swaying(photo, 30 * seconds, (320, 180)), scratch / f"{seconds}.mp4")
-        row(f"a clip of {seconds} s", peak("relight", clip, "-o", clip.with_suffix(".mov")), "MB")
+        peak(f"a clip of {seconds} s", "relight", clip, "-o", clip.with_suffix(".mov"))
 
 
 def studio(photo, scratch):

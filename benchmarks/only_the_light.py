@@ -15,6 +15,8 @@ from facelight import Light
 
 CHEEKS = (205, 425)  # landmarks at the viewer's left and right
 CLEAR = 0.25  # face heights from the silhouette, past which a pixel is clear of the person
+PARTS = {"skin": ([205], 1.5), "lip": ([14, 17], 0.4), "iris": ([159, 145], 0.7)}  # side, in cm
+LEAST_CHROMA = 6
 TARGETS = {
     "tone shift (L*)": (operator.le, 5),
     "detail correlation": (operator.ge, 0.9),
@@ -53,13 +55,32 @@ def measure(portrait):
     return dict(zip(TARGETS, map(float, figures), strict=True)), float(np.median(tones[0][face]))
 
 
+def hue_shifts(portrait):
+    """Degrees of CIELAB hue under a white light, for each part that has a hue to keep."""
+    points = portrait.faces[0].landmarks[:, :2]
+    cm, shifts = portrait.faces[0].person.head.pose.scale, {}
+    photos = portrait.photo, portrait.relight("loop")
+    for name, (landmarks, side) in PARTS.items():
+        size, middle = (round(side * cm),) * 2, points[landmarks].mean(axis=0).tolist()
+        colors = [cv2.getRectSubPix(np.asarray(photo), size, middle) for photo in photos]
+        labs = (cv2.cvtColor(x / np.float32(255), cv2.COLOR_RGB2Lab) for x in colors)
+        before, after = (np.median(lab, axis=(0, 1))[1:] @ (1, 1j) for lab in labs)
+        if abs(before) > LEAST_CHROMA:
+            shifts[name] = abs(np.angle(after / before, deg=True))
+    return shifts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--engine")
     args = parser.parse_args()
     paths = sorted(p for p in args.folder.iterdir() if p.suffix.lower() in (".jpg", ".png"))
-    results = {path.name: measure(facelight.analyze(path, engine=args.engine)) for path in paths}
+    results, hues = {}, []
+    for path in paths:
+        portrait = facelight.analyze(path, engine=args.engine)
+        results[path.name] = measure(portrait)
+        hues.append(hue_shifts(portrait))
     tones = [tone for _, tone in results.values()]
     print(f"{len(paths)} portraits, with faces from L* {min(tones):.0f} to {max(tones):.0f}")
     missed = False
@@ -71,6 +92,9 @@ def main():
             f"{name}: median {np.median(list(values.values())):.3f}, "
             f"worst {values[worst]:.3f} ({worst}), target {target}"
         )
+    for name in PARTS:
+        shifts = [one[name] for one in hues if name in one] or [np.nan]
+        print(f"{name} hue shift: median {np.median(shifts):.1f}, worst {max(shifts):.1f} degrees")
     return int(missed)
 
 

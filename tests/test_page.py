@@ -139,7 +139,7 @@ def test_tabs_are_apart_and_a_photo_that_was_let_go_comes_back(page, studio, pai
     other.goto(studio)
     other.locator("#presets button").first.wait_for()
     other.evaluate(
-        DROP, ["two.jpg", cv2.imencode(".jpg", pair[:256, :, ::-1])[1].tolist(), "paste"]
+        DROP, ["two.jpg", cv2.imencode(".jpg", pair[:256, :720, ::-1])[1].tolist(), "paste"]
     )
     other.get_by_role("button", name="Face 1").click()
     assert np.abs(shown(other)[:200, :300] - pair[:200, :300]).mean() < 4
@@ -162,4 +162,5 @@ def test_a_phone_has_labelled_controls_touch_and_no_sideways_scroll(page):
         points = [{"x": box["x"] + reach, "y": box["y"] + 20}] if reach else []
         touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     expect(page.get_by_role("button", name="Undo")).to_be_enabled()
-    assert page.locator(".handle").bounding_box()["x"] > box["x"] + 100
+    ring = page.locator("#ring").bounding_box()
+    assert box["x"] < ring["x"] + ring["width"] / 2 < page.locator(".handle").bounding_box()["x"]

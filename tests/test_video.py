@@ -16,6 +16,7 @@ from PIL import Image
 import facelight
 from facelight import Light
 from facelight.media.clips import open_clip
+from facelight.media.frames import Box
 from facelight.media.pictures import Picture
 
 FACE = np.s_[96:160, 112:176]
@@ -84,6 +85,19 @@ def test_the_light_does_not_trail_a_moving_head(astronaut):
     assert difference(relit[face], alone[face]) < 0.6 * difference(
         np.roll(alone, 3, 1)[face], alone[face]
     )
+
+
+def test_a_swaying_body_has_no_seam_under_the_head(astronaut):
+    stream, steps = facelight.Stream("split"), []
+    for number in range(12):
+        turn = cv2.getRotationMatrix2D((224, 400), 2 * number, 1)
+        (change,), _ = stream.follow(
+            facelight.Photo(cv2.warpAffine(astronaut, turn, (512, 512))), None
+        )
+        head = change.canvas.head.box
+        across = Box(head.left + 20, head.bottom - 1, head.right - 20, head.bottom + 1)
+        steps.append(difference(*change.canvas.sample(change.gain, change.body_gain, across)))
+    assert max(steps) < 0.008
 
 
 def test_a_cut_starts_afresh_and_a_frame_with_no_face_is_untouched(frame, astronaut):

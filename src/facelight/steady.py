@@ -14,7 +14,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels, blur, mix, smoothstep
+from facelight.arrays import Floats, Pixels, blur, mix, scale, smoothstep
 from facelight.compose import Change
 from facelight.engines.protocol import Engine
 from facelight.face.canvas import Canvas
@@ -36,6 +36,8 @@ _READ_SECONDS = (0.13, 1.0)  # between readings: of a person who moves, and of o
 _TAKEN_UP_SECONDS = 0.06
 _FADE_SECONDS = (0.04, 1.0)  # for a new one to take over
 _MOVED = (0.002, 0.03)  # the share of the head that has changed
+_FACE_CM = 17.0  # from mid forehead to chin
+_JOIN = 0.5  # the outer part of the fade from head to body
 _DOUBT_BLUR_CM = 0.6
 
 
@@ -90,7 +92,7 @@ class SteadyChange:
         if may_read and not self._coming and self._age >= _between(*_READ_SECONDS, moved):
             future = beside(partial(self._read, photo, face, self._outline.silhouette))
             self._coming, self._age = (future, shown, _between(*_FADE_SECONDS, moved)), 0
-        return replace(shown, matte=self._outline.matte)
+        return replace(_joined(shown), matte=self._outline.matte)
 
     def _read(self, photo: Pyramid, face: Face, silhouette: Silhouette) -> _Reading:
         person = read_person(photo, face, silhouette)
@@ -129,7 +131,7 @@ class SteadyChange:
 
         # Where flow fails, as in a blink or an opening mouth, only the broad light is carried.
         doubt = cv2.resize(smoothstep(*_DOUBT, blur(unexplained, 1.0) * 1.5), head.size)
-        sigma = _DOUBT_BLUR_CM * face.height / 17 / head.step
+        sigma = _DOUBT_BLUR_CM * face.height / _FACE_CM / head.step
         gain, add = (carried(x, flow) for x in (maps["gain"], maps["add"]))
         gain, add = (mix(x, blur(x, sigma), doubt) for x in (gain, add))
         moved_canvas = Canvas(head, body, canvas.crop, canvas.near)
@@ -144,6 +146,13 @@ def _key(reading: _Reading, start: Change, fade_seconds: float) -> _Key:
         for name, x in _maps(start).items()
     }
     return _Key(reading, replace(reading.wanted, **maps), fade_seconds)  # type: ignore[arg-type]
+
+
+def _joined(change: Change) -> Change:
+    """The head's maps and the body's have moved apart, so they are made to meet again."""
+    canvas = replace(change.canvas, near=smoothstep(0, _JOIN, change.canvas.near))
+    add = None if change.add is None else scale(change.add, canvas.near)
+    return replace(change, gain=canvas.blend(change.gain, change.body_gain), add=add)
 
 
 def _maps(change: Change) -> dict[str, Floats]:

@@ -1,18 +1,23 @@
 """The maps that undo a photo's own light, and the limits that real photos need put on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, blur, mix, scale, smoothstep
+from facelight.arrays import Floats, Pixels, blur, mix, scale, smoothstep
 from facelight.engines import sight
 from facelight.media.color import luminance
 
+_CREASE_CM = 0.5
+_CREASES_UNDONE, _COLOR_UNDONE = 0.3, 0.65  # shares, in stops
+_HARD_EDGE = (0.3, 0.8)  # the change in the logarithm of the gain, across a thin line
+_DARK = (1.0, 1.8)  # and that logarithm in a shadow
 _MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black shadow
 _MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is averaged away
 _THIN_CM = 1.0  # the widest dark line that is no shadow
+_FILLED = (0.3, 0.08)  # of the skin's brightness: what needs no fill, and what needs it all
 _NOISE = 0.003  # linear light in which no detail shows
 _MOST_BLACK = 0.015  # linear light
 _BLACK_ON_FACE = 0.7  # how likely the darkest thing is to be a shadow, if it lies on the face
@@ -21,29 +26,52 @@ _TRUST_OFF_FACE = 0.35  # in stops
 
 @dataclass(frozen=True, eq=False)
 class Inverse:
-    """photo * gain + fill is the person under even light. All are (H, W, 3) and linear."""
+    """photo * gain + fill is the person under even light. Those three are (H, W, 3) and linear.
+
+    share: (H, W), how much of the detail that is finer than these maps is old light.
+    """
 
     photo: Floats
     gain: Floats
     fill: Floats
+    share: Floats
 
     @property
     def flat(self) -> Floats:
         return self.photo * self.gain + self.fill
 
-    def restrained(self, face: Floats, cover: Floats, pixels_per_cm: float) -> Self:
-        """Kept from turning black things grey. face, cover: (H, W), the mesh and the person."""
+    def sparing(self, pixels_per_cm: float) -> Self:
+        """Leaving most of the fine shading and some of the colour, or skin would look like wax.
+
+        Folds and creases are old light too, but the shape is too smooth to draw them anew. Only
+        at the edge of a hard shadow, and in its dark, is all of it undone.
+        """
+        grey = luminance(self.gain)
+        stops = cv2.log(grey)
+        broad = blur(stops, _CREASE_CM * pixels_per_cm)
+        steepness = cv2.morphologyEx(broad, cv2.MORPH_GRADIENT, _square(_THIN_CM * pixels_per_cm))
+        is_hard = np.maximum(smoothstep(*_HARD_EDGE, steepness), smoothstep(*_DARK, broad))
+        undone = _CREASES_UNDONE + (1 - _CREASES_UNDONE) * is_hard
+        tint = cv2.pow(scale(self.gain, 1 / grey), _COLOR_UNDONE)
+        gain = scale(tint, cv2.exp(broad + (stops - broad) * undone))
+        return replace(self, gain=gain, share=self.share * is_hard)
+
+    def restrained(self, face: Floats, cover: Floats, level: float, pixels_per_cm: float) -> Self:
+        """Kept from turning dark things grey.
+
+        face, cover: (H, W), the mesh and the person. level: the skin's brightness.
+        """
         grey, inside = luminance(self.photo), smoothstep(0.2, 0.65, blur(face, 0.6 * pixels_per_cm))
         gain = _capped(self.gain, _MOST_OFF_FACE * cv2.exp(4 * inside))
         # An even fill would lie over lashes and the frames of glasses as a haze.
-        line = np.ones((round(_THIN_CM * pixels_per_cm) | 1,) * 2, np.uint8)
-        around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, line)
-        fill = scale(self.fill, inside * (grey + _NOISE) / (around + _NOISE))
+        around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(_THIN_CM * pixels_per_cm))
+        needed = inside * smoothstep(*_FILLED, around / np.float32(level))
+        fill = scale(self.fill, needed * (grey + _NOISE) / (around + _NOISE))
         # Flare, or a faded look, lifts the blacks, and that is no light on the person.
         on_person = np.sort(grey[::2, ::2][cover[::2, ::2] >= 0.9 * cover.max()])
         black = min(on_person[len(on_person) // 100], np.float32(_MOST_BLACK))
         lifted = np.minimum(self.photo, black) * (gain - 1).clip(0, np.inf)
-        return type(self)(self.photo, gain, fill - scale(lifted, 1 - _BLACK_ON_FACE * inside))
+        return replace(self, gain=gain, fill=fill - scale(lifted, 1 - _BLACK_ON_FACE * inside))
 
     def balanced(self, factor: Floats, plain: Floats, close: Floats) -> Self:
         """Times (3,); and where not `close` to the face, drawn toward the (H, W) gain of the body.
@@ -52,22 +80,31 @@ class Inverse:
         """
         gain, fill = (cv2.transform(x, np.diag(factor)) for x in (self.gain, self.fill))
         far = plain * cv2.pow(luminance(gain) / plain, _TRUST_OFF_FACE)
-        return type(self)(self.photo, mix(cv2.merge([far] * 3), gain, close), fill)
+        return replace(self, gain=mix(cv2.merge([far] * 3), gain, close), fill=fill)
 
-    def onto(self, photo: Floats, share: Floats, level: float) -> Self:
+    def onto(self, photo: Floats, level: float) -> Self:
         """For a larger copy of the photo, where the edge of an old shadow is sharper still.
 
-        share: (H, W), how much of the finest detail is old light. level: the skin's brightness.
+        level: the skin's brightness.
         """
         black = np.float32(sight.BLACK * level)
         stops, fill, share, small = (
             cv2.resize(x, photo.shape[1::-1])
-            for x in (cv2.log(self.gain), self.fill, share, cv2.log(luminance(self.photo) + black))
+            for x in (
+                cv2.log(self.gain),
+                self.fill,
+                self.share,
+                cv2.log(luminance(self.photo) + black),
+            )
         )
         gain = scale(cv2.exp(stops), cv2.exp(share * (small - cv2.log(luminance(photo) + black))))
         kept = _capped(gain, _MOST_GAIN)
-        return type(self)(photo, kept, fill + (gain - kept) * photo)
+        return type(self)(photo, kept, fill + (gain - kept) * photo, share)
 
 
 def _capped(gain: Floats, most: Floats | float) -> Floats:
     return scale(gain, most / np.maximum(luminance(gain), most))
+
+
+def _square(pixels: float) -> Pixels:
+    return np.ones((round(pixels) | 1,) * 2, np.uint8)

@@ -9,10 +9,11 @@ import numpy as np
 
 from facelight.arrays import Floats, blur, scale, smoothstep
 from facelight.engines import sight
+from facelight.engines.catchlights import catchlights
 from facelight.engines.inverse import Inverse
 from facelight.engines.protocol import Maps
 from facelight.engines.runtime import Graph
-from facelight.engines.shading import body_light, catchlight, from_all_round, off_face, rim
+from facelight.engines.shading import body_light, from_all_round, off_face, rim, shifted
 from facelight.face.canvas import Canvas
 from facelight.face.eyes import OPENINGS, find_eyes, opening
 from facelight.face.geometry import Surface, head_box
@@ -22,16 +23,18 @@ from facelight.lighting.harmonics import harmonic_basis
 from facelight.lighting.light import Light
 from facelight.lighting.look import DEFAULT_AMBIENT
 from facelight.media.color import LUMINANCE
-from facelight.media.frames import Frame, Pyramid
+from facelight.media.frames import Box, Frame, Pyramid
 
 _MOST_ZOOM = 2  # of the maps over the network's own size
 _FADE_CM = 5.0  # over which they give way to the body's
-_SKIN_REACH_CM = 2.0  # past the mesh, to the forehead, ears and neck
+_SKIN_REACH_CM = 2.0  # past the mesh, to the ears and neck
+_FOREHEAD_CM = 3.0  # above it
 _ON_CLOTHES = 0.65  # their share beside the body's further off, where the shape is less sure
 _SHEEN_FLOOR = 0.4  # of the skin's tone: what is darker gets less sheen, or black would turn grey
 _PORE_CM = 0.3  # detail finer than this breaks up a highlight
 _KEPT_ANSWERS = 4  # so that moving one light does not ask the network about the others again
 _CRISPER, _SOFT_SIZE = 2.5, 45.0
+_MESH_SHARE = 0.5
 _SAMPLES = 800
 _WHITE = 2.5  # paper, over typical skin
 _DEFAULT_LIGHT = Light()
@@ -61,12 +64,14 @@ class NeuralReading:
         small = _shrunk(crop, size)
         planes = sight.planes(small, sight.guides(person, frame), span)
         face, skin, self._cover = (planes[4 + k] for k in (sight.FACE, sight.SKIN, sight.COVER))
-        close = smoothstep(0.01, 0.2, blur(face, _SKIN_REACH_CM * cm))
+        raised = shifted(face, *(-_FOREHEAD_CM * cm * pose.rotation[:2, 1]))
+        close = smoothstep(0.01, 0.2, blur(np.maximum(face, raised), _SKIN_REACH_CM * cm))
         near = cv2.resize(_ON_CLOTHES + (1 - _ON_CLOTHES) * close, fine.size)
         near *= fine.fade(box, _FADE_CM * pose.scale)
         self.canvas = Canvas(fine, person.body.frame, crop, near)
 
         gain, fill, share, normals, (depth,), tone, features, context = engine.reader(planes=planes)
+        normals, depth = _toward_mesh(normals, depth, planes[4:], cm)
         self.head = Surface(frame, pose, cv2.merge([*normals]), depth)
         points = sight.grid(size, span).copy()
         points[2] += depth
@@ -79,8 +84,8 @@ class NeuralReading:
 
         tone = tone.ravel()
         self._level = float(tone @ LUMINANCE)
-        inverse = Inverse(small, cv2.merge([*gain]), cv2.merge([*fill]))
-        inverse = inverse.restrained(face, self._cover, cm)
+        inverse = Inverse(small, cv2.merge([*gain]), cv2.merge([*fill]), share[0])
+        inverse = inverse.sparing(cm).restrained(face, self._cover, self._level, cm)
         # Times the evenly lit picture, these are bounced light and a white sheen.
         self._bounce, floor = tone / self._level, (*(_SHEEN_FLOOR * tone).tolist(), 0)
         sheen = self._level / cv2.max(blur(inverse.flat, _PORE_CM * cm), floor)
@@ -100,7 +105,7 @@ class NeuralReading:
         old_on_body = harmonic_basis(person.body.normals) @ self._old.brightness
         self._body_inverse = 1 / off_face(old_on_body)
         plain = frame.take(self._body_inverse, person.body.frame)
-        self._inverse = inverse.balanced(balance, plain, close).onto(crop, share[0], self._level)
+        self._inverse = inverse.balanced(balance, plain, close).onto(crop, self._level)
 
     @cached_property
     def light(self) -> LightEstimate:
@@ -109,7 +114,7 @@ class NeuralReading:
     def maps(self, lights: Sequence[Light], ambient: float, surround: Floats | None = None) -> Maps:
         person, fine = self._person, self.canvas.head
         new = self._enlarged(from_all_round(self.head.normals, ambient, surround))
-        glints = []
+        glints: list[tuple[Box, Floats]] = []
         for light in lights:
             direct, bounce, sheen, logit = cv2.split(self._enlarged(self._answer(light)))
             seen, color = _sigmoid(logit), light.linear_rgb
@@ -123,11 +128,11 @@ class NeuralReading:
                     for amount, tint, white in zip(color, self._bounce, self._sheen, strict=True)
                 ]
             )
-            for eye in self._eyes:
-                shown = cv2.getRectSubPix(seen, (1, 1), fine.photo_to_frame(eye.centre).tolist())
-                box, spot = catchlight(eye, person.head.pose.scale, light)
-                paper = _WHITE * self._level * shown.item() * color
-                glints.append((box, cv2.transform(spot, paper[:, None])))
+            places = (fine.photo_to_frame(eye.centre).tolist() for eye in self._eyes)
+            shown = [cv2.getRectSubPix(seen, (1, 1), place).item() for place in places]
+            glints += catchlights(
+                self._eyes, shown, light, person.head.pose.scale, _WHITE * self._level
+            )
         on_body = scale(body_light(person, lights, ambient, surround), self._body_inverse)
         old = [(eye.old_box, eye.old) for eye in self._eyes]
         return Maps(new * self._inverse.gain, new * self._inverse.fill, on_body, glints, old)
@@ -138,6 +143,20 @@ class NeuralReading:
 
     def _enlarged(self, image: Floats) -> Floats:
         return cv2.resize(image, self.canvas.head.size)
+
+
+def _toward_mesh(
+    normals: Floats, depth: Floats, guides: Floats, pixels_per_cm: float
+) -> tuple[Floats, Floats]:
+    """On a real face the network and the mesh err differently, and their mean errs less.
+
+    normals: (3, S, S). depth: (S, S). guides: (C, S, S), in the order of `sight.guides`.
+    """
+    share = _MESH_SHARE * blur(guides[sight.FACE], 0.5 * pixels_per_cm) ** 3
+    normals = normals + share * (guides[sight.NORMALS] - normals)
+    apart = guides[sight.DEPTH] - depth
+    apart -= np.vdot(apart, share) / (share.sum() + np.float32(1e-6))
+    return normals / (np.linalg.norm(normals, axis=0) + np.float32(1e-6)), depth + share * apart
 
 
 def _answer(

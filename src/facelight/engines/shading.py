@@ -1,4 +1,4 @@
-"""Light on a surface: diffuse shading, cast shadow, rim, highlight and catchlight."""
+"""Light on a surface: diffuse shading, cast shadow, rim and highlight."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,10 @@ import cv2
 import numpy as np
 
 from facelight.arrays import Floats, blur, dot, smoothstep, unit
-from facelight.face.eyes import Eye
 from facelight.face.geometry import Surface
 from facelight.face.person import Person
 from facelight.lighting.harmonics import harmonic_basis
 from facelight.lighting.light import Light
-from facelight.media.frames import Box
 
 _SKIN_WRAP = 0.1  # light creeps this far (as a cosine) past the edge of a shadow
 _SHADOW_STEPS_CM = (0.5, 0.9, 1.3, 1.8, 2.4, 3.1, 4.0, 5.2, 6.8, 8.8, 11.5)
@@ -24,9 +22,6 @@ _RIM_CM = 1.3
 _FRONT_OF_HEAD_CM = (4.0, 9.0)
 _OFF_FACE_RANGE = (0.3, 2.0)
 _OFF_FACE_POWER = 0.6  # hair and clothes are only roughly the shape that they are given
-_CORNEA_CM = 0.62  # its radius, as it seems from the iris's centre
-_CORNEA_REFLECTS = 0.05
-_LEAST_GLINT_CM = 0.055
 
 
 def diffuse(normals: Floats, points: Floats, light: Light) -> Floats:
@@ -56,7 +51,7 @@ def clearance(
     across, up = (x / sideways, y / sideways) if sideways > 1e-6 else (0, 1)
     slope, floor = np.full_like(depth, -20), depth + _SHADOW_BIAS_CM
     for cm in steps_cm:
-        ahead = _shifted(depth, cm * pixels_per_cm * across, cm * pixels_per_cm * up)
+        ahead = shifted(depth, cm * pixels_per_cm * across, cm * pixels_per_cm * up)
         slope = cv2.max(slope, cv2.addWeighted(ahead, 1 / cm, floor, -1 / cm, 0))
     return cv2.phase(slope, np.ones_like(slope)) - np.float32(math.atan2(sideways, z))
 
@@ -82,11 +77,11 @@ def rim(cover: Floats, pixels_per_cm: float, light: Light) -> Floats:
     """
     x, y, z = light.direction.tolist()
     reach = _RIM_CM * pixels_per_cm
-    ahead = _shifted(blur(cover, reach), 1.2 * reach * x, 1.2 * reach * y)
+    ahead = shifted(blur(cover, reach), 1.2 * reach * x, 1.2 * reach * y)
     return min(-2 * z, 1) * _RIM * (1 - ahead) ** 2
 
 
-def _shifted(image: Floats, right: float, up: float) -> Floats:
+def shifted(image: Floats, right: float, up: float) -> Floats:
     """What lies that many pixels to the right of and above each pixel."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     shift = np.array([[1, 0, right], [0, 1, -up]])
@@ -99,25 +94,6 @@ def highlight(normals: Floats, light: Light) -> Floats:
     shininess = 1 / (1 / _SHININESS + (math.radians(light.size) / 8) ** 2)
     facing = cv2.transform(normals, halfway[None])
     return np.exp(shininess * (facing - 1)) * (shininess / _SHININESS)
-
-
-def catchlight(eye: Eye, pixels_per_cm: float, light: Light) -> tuple[Box, Floats]:
-    """A light's mirror image in the cornea: where it is, and (H, W), with white paper as 1."""
-    halfway = unit(light.direction + np.array([0, 0, 1.01]))
-    offset = halfway[:2] * (1, -1) * (_CORNEA_CM * pixels_per_cm)
-    # An eye with no catchlight looks dead, so it stops short of the lid that would hide it.
-    centre = eye.centre + offset.clip((-np.inf, -0.4 * eye.reach), (np.inf, 0.6 * eye.reach))
-    mirrored = _CORNEA_CM * math.sin(math.radians(light.size) / 4)
-    cm = max(mirrored, _LEAST_GLINT_CM, 0.7 / pixels_per_cm)
-    radius = cm * pixels_per_cm
-    box = Box.around(centre + np.array([[-1.4], [1.4]]) * radius) & eye.box
-    if not box.area:
-        return eye.box, np.zeros_like(eye.iris)
-    rows, columns = np.ogrid[box.top : box.bottom, box.left : box.right]
-    disc = smoothstep(1.35, 0.65, np.hypot(columns - centre[0], rows - centre[1]) / radius)
-    # A convex mirror gathers what it reflects into an image this much smaller than itself.
-    brightness = _CORNEA_REFLECTS * (_CORNEA_CM / 2 / cm) ** 2
-    return box, (brightness * disc * eye.iris[box.inside(eye.box)]).astype(np.float32)
 
 
 def from_all_round(normals: Floats, ambient: float, surround: Floats | None) -> Floats:

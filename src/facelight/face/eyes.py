@@ -1,6 +1,8 @@
 """The irises, found at the photo's full size, and the catchlights that they have."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -22,8 +24,9 @@ _LEAST_PIXELS_PER_CM = 7.0  # on a smaller face a catchlight is under a pixel wi
 _MOST_PIXELS_PER_CM = 40.0  # at which the search is made
 _OPEN_CM2 = (0.55, 1.0)  # the area of an eye that is shut, and of one that is open
 _WHITES = (1.05, 1.35)  # how much brighter than the iris the rest must be, if an eye is to be seen
+_GAZE_CM = 0.7  # how far an iris usually is from the middle, since an eye's corners are dark too
 _SHADE_CM = 0.9  # what varies more slowly than this is the light on the eye
-_FAINTEST = 0.001  # linear light
+_FAINTEST, _LEAST_GLINT = 0.001, 0.1  # linear light
 _WIDEST_GLINT_CM = 0.45
 
 
@@ -41,6 +44,16 @@ class Eye:
     iris: Floats
     old_box: Box
     old: Floats
+
+    @cached_property
+    def old_centre(self) -> tuple[float, float]:
+        """In photo pixels; infinitely far away if it has no catchlight to speak of."""
+        grey = luminance(self.old)
+        if grey.max() < _LEAST_GLINT:
+            return math.inf, math.inf
+        moments = cv2.moments(grey)
+        column, row = (moments[name] / moments["m00"] for name in ("m10", "m01"))
+        return self.old_box.left + column, self.old_box.top + row
 
 
 def find_eyes(photo: Pyramid, face: Face, pixels_per_cm: float) -> list[Eye]:
@@ -67,13 +80,15 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     cm, inside, crop = pixels_per_cm / frame.step, opening(lids, frame), photo.linear(frame)
     without_glints = cv2.morphologyEx(crop, cv2.MORPH_OPEN, _disc(_WIDEST_GLINT_CM / 2 * cm))
     grey = cv2.sqrt(luminance(without_glints) + np.float32(1e-4))
-    grey /= blur(grey, _SHADE_CM * cm)
+    grey = grey / blur(grey, _SHADE_CM * cm)
 
     # The iris is the disc that most darkens the opening.
     darkness = (np.average(grey, weights=inside + 1e-6) - grey) * inside
     votes = cv2.filter2D(darkness, -1, _disc(_IRIS_CM * cm), borderType=cv2.BORDER_CONSTANT)
-    best = (votes - 0.85 * votes.max()).clip(0, np.inf) + 1e-12
     columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.size))
+    aside = np.hypot(columns - columns.mean(), rows - rows.mean()) / cm
+    votes = votes * np.exp(-0.5 * (aside / _GAZE_CM) ** 2)
+    best = (votes - 0.85 * votes.max()).clip(0, np.inf) + 1e-12
     centre = np.array([np.average(axis, weights=best) for axis in (columns, rows)], np.float32)
     # The lids hide its top and bottom, so its height is better judged from them.
     top, bottom = frame.photo_to_frame(lids[_MIDDLES])

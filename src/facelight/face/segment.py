@@ -62,10 +62,11 @@ def find_silhouette(photo: Pyramid, face: Face, everyone: Sequence[Face]) -> Sil
 
 def silhouette_of_mask(mask: Pixels, face: Face, everyone: Sequence[Face]) -> Silhouette:
     """The same from the user's own matte, (H, W) uint8: all of it goes to the nearest face."""
-    left, top, width, height = cv2.boundingRect(mask)
-    margin = math.ceil(0.3 * face.height)
-    box = Box(left - margin, top - margin, left + width + margin, top + height + margin)
-    box &= Box(0, 0, mask.shape[1], mask.shape[0])
+    whole, margin = Box(0, 0, mask.shape[1], mask.shape[0]), math.ceil(0.3 * face.height)
+    tight = whole.where(mask)
+    box = whole & Box(
+        tight.left - margin, tight.top - margin, tight.right + margin, tight.bottom + margin
+    )
     frame = _grid(box, face.height / 48)
     cover = cv2.resize(mask[box.inside()], frame.size, interpolation=cv2.INTER_AREA)
     rivals = [other for other in everyone if other is not face]
