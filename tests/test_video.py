@@ -149,11 +149,13 @@ def test_sound_variable_times_and_tags_are_kept(frame, run):
         assert "location" not in bare.metadata
 
 
-@pytest.mark.parametrize("codec", ["mp2", "pcm_s16le"])
-def test_sound_that_mp4_players_lack_becomes_aac(frame, run, codec):
+@pytest.mark.parametrize(
+    "codec, out", [("mp2", "a.mp4"), ("pcm_s16le", "a.mp4"), ("flac", "a.mov")]
+)
+def test_sound_that_players_lack_becomes_aac(frame, run, codec, out):
     make_clip("in.mkv", [frame] * 4, sound=codec)
-    run("relight", "in.mkv", "-o", "out.mp4")
-    with av.open("out.mp4") as container:
+    run("relight", "in.mkv", "-o", out)
+    with av.open(out) as container:
         samples = np.hstack([x.to_ndarray() for x in container.decode(audio=0)])
         assert container.streams.audio[0].codec_context.name == "aac"
     assert samples.shape[1] == pytest.approx(14400, abs=2500) and samples.std() > 0.3

@@ -50,7 +50,7 @@ class _Detector:
     def __call__(self, photo: Pyramid, centre: Floats, side: float, turn: float) -> list[Detection]:
         frame = Frame.square(centre, side, turn, self._network.size)
         view = photo.srgb(frame, outside=0)
-        if _is_blank(view):
+        if side < max(photo.box.width, photo.box.height) - 1 and _is_blank(view):
             return []
         offsets, logits = self._network(view)
         scores = sigmoid(logits[:, 0])

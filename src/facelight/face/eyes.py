@@ -96,7 +96,9 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     centre += up * (((top + bottom) / 2 - centre) @ up / (up @ up + 1e-6) + _RAISED)
     disc = smoothstep(1.1, 0.85, np.hypot(columns - centre[0], rows - centre[1]) / (_IRIS_CM * cm))
     dark, whites = (np.average(grey**2, weights=inside * x + 1e-6) for x in (disc, 1 - disc))
-    sureness = smoothstep(*_WHITES, whites / dark) * smoothstep(*_OPEN_CM2, inside.sum() / cm**2)
+    sureness = smoothstep(*_WHITES, np.array(whites / dark)) * smoothstep(
+        *_OPEN_CM2, inside.sum() / cm**2
+    )
     if not sureness:
         return None
 

@@ -28,7 +28,8 @@ def flow_back(now: Pixels, before: Pixels) -> Floats:
 
 def carried(image: Floats, flow: Floats) -> Floats:
     """A map of the earlier picture, moved onto the later. flow: at any size over the same view."""
-    size = np.array(image.shape[1::-1], np.float32)
-    flow = cv2.resize(flow * (size / np.array(flow.shape[1::-1], np.float32)), image.shape[1::-1])
+    size = image.shape[1::-1]
+    zoom: Floats = np.divide(size, flow.shape[1::-1], dtype=np.float32)
+    flow = cv2.resize(flow * zoom, size)
     how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
     return cv2.remap(image, flow, None, how, borderMode=cv2.BORDER_REPLICATE)

@@ -1,6 +1,7 @@
 """Clips, read and written a frame at a time, with everything but the picture left as it is."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,7 +23,11 @@ _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # FFmpeg would also follow a playlist, to other files and to the network.
 _READ = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv", "protocol_whitelist": "none"}
 _H264 = {"crf": "17", "preset": "veryfast"}
-_PLAYS_IN_MP4 = ("aac", "alac", "mp3", "ac3", "eac3", "opus", "flac")
+_PLAYABLE_SOUND = {
+    "mp4": "aac|alac|mp3|e?ac3|opus|flac",
+    "mov": "aac|alac|mp3|e?ac3|pcm_[suf].*",
+    "matroska": "(?!pcm_(bluray|dvd)).*",
+}
 _AAC_BITS = 96_000  # a second, for each channel
 _OF_THE_OLD_FILE = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration")
 
@@ -80,8 +85,13 @@ def open_clip(path: PathLike) -> Iterator[Clip]:
 def _items(container: Any, video: Any, path: PathLike) -> Iterator[Any]:
     packets, first, last = 0, None, None
     step = max(round(1 / ((video.guessed_rate or 30) * video.time_base)), 1)
+    # A broadcast stream's clock starts anywhere, which a player would show as a blank.
+    start = Fraction((container.start_time or 0) * ("mpeg" in container.format.name), av.time_base)
     try:
         for packet in container.demux():
+            if start and packet.pts is not None:
+                packet.pts -= (ticks := int(start / packet.time_base))
+                packet.dts = None if packet.dts is None else packet.dts - ticks
             if packet.stream is not video:
                 if packet.size:
                     yield packet
@@ -167,8 +177,8 @@ class ClipWriter:
             return
         name = codec.codec.canonical_name
         fits = name in container.supported_codecs
-        if stream.type == "audio" and container.format.name == "mp4":
-            fits &= name in _PLAYS_IN_MP4
+        if stream.type == "audio":
+            fits &= bool(re.fullmatch(_PLAYABLE_SOUND[container.format.name], name))
         if fits:
             self._others[stream.index] = container.add_stream_from_template(stream)
         elif stream.type == "audio":
