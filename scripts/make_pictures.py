@@ -40,6 +40,7 @@ def studio():
         page.get_by_text("Try the sample").click()
         page.get_by_role("button", name="golden hour").click()
         settled(page)
+        page.evaluate("document.querySelector('#panel').scrollTop = 0")
         page.wait_for_timeout(2000)  # for the thumbnails
         return Image.open(io.BytesIO(page.screenshot()))
 

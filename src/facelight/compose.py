@@ -20,7 +20,8 @@ from facelight.threads import in_parallel
 _KNEE = 0.55  # linear light above which added brightness is rolled off
 _WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
 _RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
-_STRIP_PIXELS = 2**16  # few enough that a strip stays in the processor's cache
+# Small strips stay in the processor's cache, and large ones keep threads out of each other's way.
+_STRIPS, _STRIP_PIXELS = 12, (2**16, 2**18)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,8 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
             cv2.accumulateProduct(space.srgb_to_own(light), share, relit[box.inside(strip)])
         result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
 
-    in_parallel(relight, Box(0, 0, pixels.shape[1], pixels.shape[0]).strips(_STRIP_PIXELS))
+    whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
+    in_parallel(relight, whole.strips(int(np.clip(whole.area // _STRIPS, *_STRIP_PIXELS))))
     return result
 
 

@@ -4,7 +4,7 @@ import cv2
 
 from facelight.arrays import Pixels
 
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 92]
+_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 88]
 
 
 def jpeg_of(srgb: Pixels) -> bytes:
