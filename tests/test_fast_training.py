@@ -32,7 +32,7 @@ def test_examples_repeat_and_a_flip_mirrors_light_and_shape(renders):
     examples = Examples(scenes_in(renders, "train"), CONFIG)
     assert all(torch.equal(a, b) for a, b in zip(examples[3], examples[3], strict=True))
     for example in (examples[index] for index in range(30)):
-        face = example.planes[4 + sight.FACE] > 0.9
+        face = example.planes[sight.GUIDES + sight.FACE] > 0.9
         mesh, truth = example.planes[4][face], example.shape[0][face]
         assert np.corrcoef(mesh, truth)[0, 1] > 0.8
         for light, relit in zip(example.lights, example.relit, strict=True):

@@ -15,7 +15,9 @@ _CREASES_UNDONE, _COLOR_UNDONE = 0.3, 0.65  # shares, in stops
 _HARD_EDGE = (0.3, 0.8)  # the change in the logarithm of the gain, across a thin line
 _DARK = (1.0, 1.8)  # and that logarithm in a shadow
 _MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black shadow
+_FREER_INSIDE = 3.0  # what the logarithm of that limit gains well inside the face
 _MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is averaged away
+_BARE = (0.3, 0.8)  # of the skin's brightness
 _THIN_CM = 1.0  # the widest dark line that is no shadow
 _FILLED = (0.3, 0.08)  # of the skin's brightness: what needs no fill, and what needs it all
 _NOISE = 0.003  # linear light in which no detail shows
@@ -56,16 +58,22 @@ class Inverse:
         gain = scale(tint, cv2.exp(broad + (stops - broad) * undone))
         return replace(self, gain=gain, share=self.share * is_hard)
 
-    def restrained(self, face: Floats, cover: Floats, level: float, pixels_per_cm: float) -> Self:
+    def restrained(self, planes: Floats, level: float, pixels_per_cm: float) -> Self:
         """Kept from turning dark things grey.
 
-        face, cover: (H, W), the mesh and the person. level: the skin's brightness.
+        planes: from `sight.planes`. level: the skin's brightness.
         """
-        grey, inside = luminance(self.photo), smoothstep(0.2, 0.65, blur(face, 0.6 * pixels_per_cm))
-        gain = _capped(self.gain, _MOST_OFF_FACE * cv2.exp(4 * inside))
-        # An even fill would lie over lashes and the frames of glasses as a haze.
+        grey, cover = luminance(self.photo), planes[sight.GUIDES + sight.COVER]
+        face = blur(planes[sight.GUIDES + sight.FACE], 0.8 * pixels_per_cm)
+        # At the face's outline, what is dark is a sideburn unless the other side is bright there.
+        is_bare = smoothstep(
+            *_BARE, blur(planes[sight.MIRRORED], 0.3 * pixels_per_cm) / np.float32(level)
+        )
+        inside = np.maximum(smoothstep(0.55, 1, face), is_bare * smoothstep(0.2, 0.6, face))
+        gain = _capped(self.gain, _MOST_OFF_FACE * cv2.exp(_FREER_INSIDE * inside))
+        # An even fill would lie over lashes, sideburns and the frames of glasses as a haze.
         around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(_THIN_CM * pixels_per_cm))
-        needed = inside * smoothstep(*_FILLED, around / np.float32(level))
+        needed = inside**2 * smoothstep(*_FILLED, around / np.float32(level))
         fill = scale(self.fill, needed * (grey + _NOISE) / (around + _NOISE))
         # Flare, or a faded look, lifts the blacks, and that is no light on the person.
         on_person = np.sort(grey[::2, ::2][cover[::2, ::2] >= 0.9 * cover.max()])

@@ -63,7 +63,9 @@ class NeuralReading:
         crop = photo.linear(fine)
         small = _shrunk(crop, size)
         planes = sight.planes(small, sight.guides(person, frame), span)
-        face, skin, self._cover = (planes[4 + k] for k in (sight.FACE, sight.SKIN, sight.COVER))
+        face, skin, self._cover = (
+            planes[sight.GUIDES + k] for k in (sight.FACE, sight.SKIN, sight.COVER)
+        )
         raised = shifted(face, *(-_FOREHEAD_CM * cm * pose.rotation[:2, 1]))
         close = smoothstep(0.01, 0.2, blur(np.maximum(face, raised), _SKIN_REACH_CM * cm))
         near = cv2.resize(_ON_CLOTHES + (1 - _ON_CLOTHES) * close, fine.size)
@@ -71,7 +73,7 @@ class NeuralReading:
         self.canvas = Canvas(fine, person.body.frame, crop, near)
 
         gain, fill, share, normals, (depth,), tone, features, context = engine.reader(planes=planes)
-        normals, depth = _toward_mesh(normals, depth, planes[4:], cm)
+        normals, depth = _toward_mesh(normals, depth, planes[sight.GUIDES :], cm)
         self.head = Surface(frame, pose, cv2.merge([*normals]), depth)
         points = sight.grid(size, span).copy()
         points[2] += depth
@@ -85,7 +87,7 @@ class NeuralReading:
         tone = tone.ravel()
         self._level = float(tone @ LUMINANCE)
         inverse = Inverse(small, cv2.merge([*gain]), cv2.merge([*fill]), share[0])
-        inverse = inverse.sparing(cm).restrained(face, self._cover, self._level, cm)
+        inverse = inverse.sparing(cm).restrained(planes, self._level, cm)
         # Times the evenly lit picture, these are bounced light and a white sheen.
         self._bounce, floor = tone / self._level, (*(_SHEEN_FLOOR * tone).tolist(), 0)
         sheen = self._level / cv2.max(blur(inverse.flat, _PORE_CM * cm), floor)

@@ -17,7 +17,7 @@ from facelight.media.frames import Frame
 
 # The planes of `guides`. TWIN is the way to the same spot on the face's other side, in cm.
 NORMALS, DEPTH, FACE, SKIN, COVER, HEIGHT, TWIN = slice(0, 3), 3, 4, 5, 6, 7, slice(8, 10)
-PLANES = 15
+PLANES, MIRRORED, GUIDES = 15, 3, 4  # of `planes`: how many, and where those two begin
 BLACK = 0.02  # of the skin's tone: what is added to a photo before its logarithm is taken
 
 _HORIZON_STEPS_CM = np.geomspace(0.35, 13, 22).tolist()

@@ -57,7 +57,7 @@ class Example(NamedTuple):
 
     def about_faces(self) -> "Example":
         """A batch cut down to its faces, which costs half as much to learn from."""
-        faces, size = self.planes[:, 4 + sight.FACE], self.planes.shape[-1]
+        faces, size = self.planes[:, sight.GUIDES + sight.FACE], self.planes.shape[-1]
         windows = []
         for face in faces:
             window = []

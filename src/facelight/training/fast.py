@@ -283,7 +283,7 @@ class FastRelighter(nn.Module):
         read, count = self.reader(planes), lights.shape[1]
         depths, covers, directions = (
             x.detach().float().cpu().numpy()
-            for x in (read.depth[:, 0], planes[:, 4 + sight.COVER], lights[..., :3])
+            for x in (read.depth[:, 0], planes[:, sight.GUIDES + sight.COVER], lights[..., :3])
         )
         horizons = [
             sight.horizon(sight.relief(depth, cover), self.shape.size / self.shape.span, direction)
