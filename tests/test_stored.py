@@ -11,10 +11,12 @@ from numpy.testing import assert_allclose
 import facelight
 from facelight import Light, Look
 from facelight.engines import choose_engine
+from facelight.jobs.manifest import manifest_in
 from facelight.renders import scenes_in
 from facelight.training.checkpoint import Checkpoint
 
 STORED = Path(__file__).parent / "stored" / "1"
+LATER = STORED.with_name("2")
 
 
 def test_a_light_file():
@@ -41,3 +43,21 @@ def test_a_model_and_its_checkpoint_give_one_picture(astronaut):
     assert (
         np.asarray(facelight.relight(astronaut, model=STORED / "model.onnx")) != astronaut
     ).any()
+
+
+def test_a_network_of_maps(astronaut):
+    planes = np.linspace(0.1, 0.9, 15 * 64 * 64, dtype="f").reshape(15, 64, 64)
+    expected = json.loads((LATER / "expected.json").read_text())["gain"]
+    read = Checkpoint.load(LATER).network().reader(torch.tensor(planes)[None])
+    gain = choose_engine(None, LATER / "model.onnx", "cpu").reader(planes=planes)[0]
+    assert_allclose([read.gain.mean().item(), gain.mean()], expected, atol=1e-4)
+    assert (np.asarray(facelight.relight(astronaut, model=LATER / "model.onnx")) != astronaut).any()
+
+
+def test_a_light_file_with_harmonics_and_a_manifest(tmp_path):
+    table = [[n / 10, 0, -n / 10] for n in range(9)]
+    expected = Look([Light(30)], fill=0.5, surround=table, reference=table[::-1])
+    assert Look.load(LATER / "look.json") == expected
+    out = shutil.copytree(LATER / "out", tmp_path / "out")
+    with manifest_in(out) as manifest:
+        assert manifest.origins(out / "a.jpg") == [("source", "settings")]

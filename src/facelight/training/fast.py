@@ -54,6 +54,11 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum(1, keepdim=True)
 
 
+def luminance(rgb: Tensor) -> Tensor:
+    """(B, 3, H, W) -> (B, 1, H, W)."""
+    return _dot(rgb, rgb.new_tensor(LUMINANCE.tolist()).view(1, 3, 1, 1))
+
+
 def _log(planes: Tensor) -> Tensor:
     """In single precision, ONNX Runtime's would differ with the number of threads."""
     return planes.double().log().float() if torch.compiler.is_exporting() else planes.log()
@@ -98,12 +103,9 @@ class Read(NamedTuple):
 class Reader(nn.Module):
     """planes: (B, 15, S, S), from `sight.planes`."""
 
-    luminance: Tensor
-
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         widths = shape.widths
-        self.register_buffer("luminance", torch.tensor(LUMINANCE).view(1, 3, 1, 1), False)
 
         def blocks(level: int) -> list[nn.Module]:
             return [_Block(widths[level]) for _ in range(shape.blocks[level])]
@@ -132,9 +134,9 @@ class Reader(nn.Module):
             return total / (skin.mean((2, 3), keepdim=True) + 1e-6)
 
         # Only the picture over the skin's own colour is judged, so no tone is steered toward.
-        grey, color = _dot(photo, self.luminance), on_skin(photo)
+        grey, color = luminance(photo), on_skin(photo)
         level = on_skin(grey * grey).sqrt()
-        chroma = (color / _dot(color, self.luminance)).clamp(min=0.1)
+        chroma = (color / luminance(color)).clamp(min=0.1)
         tone = chroma * level
         stops = _log(photo / tone + sight.BLACK)
         grey_stops, mirrored_stops = (_log(x / level + sight.BLACK) for x in (grey, mirrored))

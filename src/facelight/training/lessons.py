@@ -8,12 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import Dataset
 
-from facelight.media.color import LUMINANCE
 from facelight.renders import Scene
 from facelight.training import losses
 from facelight.training.config import Config
 from facelight.training.examples import Example, Examples
-from facelight.training.fast import FastRelighter, Read
+from facelight.training.fast import FastRelighter, Read, luminance
 from facelight.training.features import Features
 from facelight.training.network import Relighter
 from facelight.training.pairs import Pair, Pairs
@@ -104,7 +103,7 @@ class MapLesson:
         # Steps at the jaw and in hair are beyond guessing; the nose's shadow needs the rest.
         slopes = sum(_roughness(miss, weight, lag, _STEEPEST_CM) / lag for lag in (1, 4))
         direct, bounce, sheen, logit = answers.flatten(0, 1).split(1, dim=1)
-        level = (read.tone * read.tone.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)
+        level = luminance(read.tone)
         sheen = (sheen * logit.sigmoid()).reshape(len(level), -1, *weight.shape[2:])
         # Where a highlight lies is uncertain, so pixel errors alone would have it fade away.
         seen_sheen, true_sheen = (
@@ -152,8 +151,7 @@ def _roughness(planes: Tensor, weight: Tensor, lag: int, most: float) -> Tensor:
 
 def _shown(read: Read, answers: Tensor, batch: Example) -> tuple[Tensor, Tensor]:
     """Results and truths, (B, 1 + K, 3, S, S) and encoded: even light first, then each light."""
-    tone = read.tone[:, None]
-    level = (tone * tone.new_tensor(LUMINANCE).view(3, 1, 1)).sum(2, keepdim=True)
+    tone, level = read.tone[:, None], luminance(read.tone)[:, None]
     flat, true_flat = (batch.planes[:, :3] * read.gain + read.fill)[:, None], batch.flat[:, None]
     direct, bounce, sheen, logit = answers.split(1, dim=2)
     seen, ambient = logit.sigmoid(), batch.ambient[..., None, None, None]
