@@ -90,14 +90,15 @@ class NeuralReading:
         inverse = inverse.sparing(cm).restrained(planes, self._level, cm)
         # Times the evenly lit picture, these are bounced light and a white sheen.
         self._bounce, floor = tone / self._level, (*(_SHEEN_FLOOR * tone).tolist(), 0)
-        sheen = self._level / cv2.max(blur(inverse.flat, _PORE_CM * cm), floor)
+        flat = inverse.flat
+        sheen = self._level / cv2.max(blur(flat, _PORE_CM * cm), floor)
         eyes = np.maximum(*(opening(person.face.landmarks[lids, :2], frame) for lids in OPENINGS))
         self._sheen = cv2.split(self._enlarged(scale(sheen, 1 - blur(eyes, 0.6))))
 
         at = np.flatnonzero(skin > 0.3)
         at = at[:: max(len(at) // _SAMPLES, 1)]
         seen, flat, sheen, facing = (
-            x.reshape(-1, 3)[at] for x in (small, inverse.flat, sheen, self.head.normals)
+            x.reshape(-1, 3)[at] for x in (small, flat, sheen, self.head.normals)
         )
         weights, default = skin.ravel()[at], self._answer(_DEFAULT_LIGHT).reshape(-1, 4)[at]
         direct, bounce, gloss, logit = default.T[..., None]

@@ -17,6 +17,7 @@ from facelight.media.color import LUMINANCE
 from facelight.training import embedding
 from facelight.training.attention import MDHA
 from facelight.training.config import Shape
+from facelight.training.network import doubled
 
 _INPUTS = 16
 _FINE = 8  # channels at full size
@@ -40,10 +41,6 @@ def _conv(
 
 def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(_conv(inputs, outputs, side, stride), nn.LeakyReLU(_LEAK, inplace=True))
-
-
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
 def _halved(planes: Tensor) -> Tensor:
@@ -153,10 +150,8 @@ class Reader(nn.Module):
         whole = features.mean((2, 3), keepdim=True)
         for at in (2, 1, 0):
             skip = skips[at + 1] * (1 + self.gates[at](whole))
-            features = decoded[at] = self.decoder[at](
-                _doubled(self.narrow[at + 1](features)) + skip
-            )
-        fine = self.fine_head(_doubled(self.narrow[0](features)) + self.stem(skips[0]))
+            features = decoded[at] = self.decoder[at](doubled(self.narrow[at + 1](features)) + skip)
+        fine = self.fine_head(doubled(self.narrow[0](features)) + self.stem(skips[0]))
         fine = fine.float().contiguous()
         coarse = self.coarse_head(features).float().contiguous()
 
@@ -167,7 +162,7 @@ class Reader(nn.Module):
         low, low_grey = _halved(stops), _halved(grey_stops)
         offset = offset + grey_share.sigmoid() * low_grey + color_share.sigmoid() * (low - low_grey)
         smooth = torch.cat([offset, low_grey, _halved(mirrored_stops), fill, rise], dim=1)
-        offset, low_grey, low_mirrored, fill, rise = _doubled(smooth).split([3, 1, 1, 1, 1], dim=1)
+        offset, low_grey, low_mirrored, fill, rise = doubled(smooth).split([3, 1, 1, 1, 1], dim=1)
         tilt, bump, share, borrowed, _ = fine.split([3, 1, 1, 1, 2], dim=1)
         share = (share - 1).sigmoid()
         borrowed = (borrowed - 3).sigmoid() * face * (mirrored_stops - low_mirrored)
@@ -246,8 +241,8 @@ class Lighter(nn.Module):
         coarse = functional.leaky_relu(self.down[1](middle) + context + biases[2], _LEAK)
         if self.shape.cross_attention:
             coarse = self.attention(coarse, self.to_tokens(code).unflatten(1, (-1, 2, 2)))
-        middle = self.up[1](_doubled(self.narrow[1](self.bottom(coarse))) + middle)
-        fine = self.up[0](_doubled(self.narrow[0](middle)) + fine)
+        middle = self.up[1](doubled(self.narrow[1](self.bottom(coarse))) + middle)
+        fine = self.up[0](doubled(self.narrow[0](middle)) + fine)
         raw = self.head(fine).float().contiguous().clamp(-8, 4).split(1, dim=1)
 
         shininess = 1 / ((-raw[3]).exp() / _SHININESS + radius * radius / 8)
@@ -260,7 +255,7 @@ class Lighter(nn.Module):
             0.3 * raw[5],
             0.3 * raw[6],
         ]
-        strength, bounce, gloss, shininess, sharpness, lift, wrap = _doubled(
+        strength, bounce, gloss, shininess, sharpness, lift, wrap = doubled(
             torch.cat(coefficients, dim=1)
         ).split(1, dim=1)
         cosine = cosine + wrap

@@ -17,7 +17,8 @@ def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def _doubled(features: Tensor) -> Tensor:
+def doubled(features: Tensor) -> Tensor:
+    """Twice as wide and as high."""
     return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
@@ -115,6 +116,6 @@ class Relighter(nn.Module):
         pooled = functional.adaptive_avg_pool2d(light, self.shape.size // 32)
         features = self.skips[4](features, context) + self.to_bottleneck(pooled)
         for level in reversed(range(4)):
-            features = self.decoder[level](self.up[level](_doubled(features)) + skipped[level])
-        relit = self.head(torch.cat([_doubled(features), data], dim=1)).sigmoid()
+            features = self.decoder[level](self.up[level](doubled(features)) + skipped[level])
+        relit = self.head(torch.cat([doubled(features), data], dim=1)).sigmoid()
         return relit, self.lighting.decoder(code)
