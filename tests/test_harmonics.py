@@ -55,7 +55,7 @@ def test_the_robust_fit_sees_past_dark_features():
         basis @ light * np.where(np.arange(len(FRONT)) % 6, 1, 0.1),
         np.ones(len(FRONT)),
     )
-    plain, (robust, _) = (f(basis, image, weights, 1e-3) for f in (fit_light, fit_light_robustly))
+    plain, (robust, _) = (f(basis, image, weights) for f in (fit_light, fit_light_robustly))
     errors = [np.abs(basis @ (found - light)).mean() for found in (robust, plain)]
     assert errors[0] < 0.3 * errors[1]
 

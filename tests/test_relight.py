@@ -145,7 +145,8 @@ def test_highlights_roll_off(portrait):
 def test_the_shoulder_is_bounded_rising_and_spares_what_is_not_brightened(color):
     gains = np.linspace(0, 20, 201, dtype=np.float32)[None, :, None]
     original = np.broadcast_to(np.float32(color), (1, 201, 3)).copy()
-    rolled = roll_off(original * gains, original)
+    roll_off(planes := cv2.split(original * gains), lambda part: original[part].max(axis=2))
+    rolled = cv2.merge(planes)
     assert 0 <= rolled.min() <= rolled.max() <= 1 + 1e-5
     assert np.diff(rolled, axis=1).min() > -1e-5
     assert_allclose(rolled[:, :11], (original * gains)[:, :11], atol=1e-6)

@@ -28,6 +28,10 @@ def smoothstep(low: float, high: float, x: Floats) -> Floats:
     return cubic
 
 
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
 def dot(a: Floats, b: Floats) -> Floats:
     """The dot product of (..., 3) vectors."""
     return (a * b) @ np.ones(3, a.dtype)

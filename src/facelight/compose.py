@@ -1,6 +1,6 @@
 """The compositor: engines' small maps onto the full-size photo, in linear light."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -20,8 +20,8 @@ from facelight.threads import in_parallel
 _KNEE = 0.55  # linear light above which added brightness is rolled off
 _WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
 _RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
-# Small strips stay in the processor's cache, and large ones keep threads out of each other's way.
-_STRIPS, _STRIP_PIXELS = 12, (2**16, 2**18)
+# Small tiles stay in the processor's cache, and large ones keep threads out of each other's way.
+_TILES, _TILE_PIXELS, _WIDEST_TILE = 4, (2**17, 2**18), 1300
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,54 +91,55 @@ def relit_photo(photo: Photo, changes: Sequence[Change], look: Look) -> Photo:
 
 def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: Look) -> Pixels:
     """(H, W, 3) code values, relit. A pixel whose light does not change keeps its value."""
-    result, background = pixels.copy(), background_gain(look)
+    result, background = np.empty_like(pixels), background_gain(look)
 
-    def relight(strip: Box) -> None:
-        parts = [(change, box) for change in changes if (box := change.matte.within(strip)).area]
+    def lit(tile: Box, parts: list[tuple[Change, Box]]) -> Floats:
+        linear = space.decode(pixels[tile.inside()])
+        lights = [x.over(box, space.own_to_srgb(linear[box.inside(tile)])) for x, box in parts]
+        if background != 1:
+            linear *= np.float32(background)
+        for (change, box), light in zip(parts, lights, strict=True):
+            share = cv2.cvtColor(change.matte.over(box), cv2.COLOR_GRAY2RGB)
+            cv2.accumulateProduct(space.srgb_to_own(light), share, linear[box.inside(tile)])
+        return linear
+
+    def relight(tile: Box) -> None:
+        result[tile.inside()] = pixels[tile.inside()]
+        parts = [(change, box) for change in changes if (box := change.matte.within(tile)).area]
         if background == 1:
             if not parts:
                 return
-            strip = Box.holding(box for _, box in parts)
-        original = space.decode(pixels[strip.inside()])
-        relit = original.copy() if background == 1 else original * np.float32(background)
-        for change, box in parts:
-            light = change.over(box, space.own_to_srgb(original[box.inside(strip)]))
-            share = cv2.cvtColor(change.matte.over(box), cv2.COLOR_GRAY2RGB)
-            cv2.accumulateProduct(space.srgb_to_own(light), share, relit[box.inside(strip)])
-        result[strip.inside()] = space.encode(roll_off(relit, original), pixels.dtype)
+            tile = Box.holding(box for _, box in parts)
+        codes, planes = pixels[tile.inside()], cv2.split(lit(tile, parts))
+        roll_off(planes, lambda part: space.decode(reduce(cv2.max, cv2.split(codes[part]))))
+        cv2.merge([space.encode(plane, pixels.dtype) for plane in planes], result[tile.inside()])
 
     whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
-    in_parallel(relight, whole.strips(int(np.clip(whole.area // _STRIPS, *_STRIP_PIXELS))))
+    size = int(np.clip(whole.area // _TILES, *_TILE_PIXELS))
+    in_parallel(relight, whole.tiles(size, _WIDEST_TILE))
     return result
 
 
-def roll_off(relit: Floats, original: Floats) -> Floats:
-    """Bring (H, W, 3) linear light into [0, 1], in place, along a shoulder that keeps its hue.
+def roll_off(planes: Sequence[Floats], old_peak: Callable[[tuple[slice, slice]], Floats]) -> None:
+    """Bring three (H, W) planes of linear light under 1, in place, and keep their hue.
 
     The shoulder starts at the knee, or at the pixel's old peak if that is higher, so what was not
-    brightened is not touched.
+    brightened is not touched. old_peak: gives the largest channel, as it was, of a part.
     """
-    rows, columns = relit.shape[:2]
-    # Channels side by side, so that one comparison finds all that is bright.
-    bright = (relit.reshape(rows, -1) > _KNEE).view(np.uint8)
-    box = Box(0, 0, 3 * columns, rows).where(bright)
-    if box.area:
-        hot = np.s_[box.top : box.bottom, box.left // 3 : (box.right + 2) // 3]
-        _compress(relit[hot], original[hot])
-    return relit.clip(0, 1, out=relit)
-
-
-def _compress(relit: Floats, original: Floats) -> None:
-    planes = cv2.split(relit)
-    peak, knee = reduce(cv2.max, planes), reduce(cv2.max, cv2.split(original))
-    over = peak - knee.clip(_KNEE, 1, out=knee)
-    box = Box(0, 0, *peak.shape[::-1]).where((over > 0).view(np.uint8))
-    if not box.area:
+    peak = reduce(cv2.max, planes)
+    bright = Box(0, 0, *peak.shape[::-1]).where((peak > _KNEE).view(np.uint8))
+    if not bright.area:
         return
-    hot = box.inside()
-    peak, over = peak[hot], over[hot].clip(0, np.inf)
-    lost = over * over / (over + np.float32(1 + 1e-6) - knee[hot])
-    share = lost / peak.clip(_KNEE, np.inf)
-    white = _WHITENING * share
-    kept, whitened = (1 - share) * (1 - white), white * (peak - lost)
-    relit[hot] = cv2.merge([plane[hot] * kept + whitened for plane in planes])
+    knee = old_peak(bright.inside()).clip(_KNEE, 1)
+    over = peak[bright.inside()] - knee
+    hot = bright.where((over > 0).view(np.uint8))
+    if not hot.area:
+        return
+    peak, over = peak[hot.inside()].clip(_KNEE, np.inf), over[hot.inside(bright)].clip(0, np.inf)
+    share = cv2.divide(over * over, (over - knee[hot.inside(bright)] + (1 + 1e-6)) * peak)
+    left = 1 - share
+    white = cv2.multiply(share, left, scale=_WHITENING)
+    kept, whitened = left - white, white * peak
+    for plane in planes:
+        part = plane[hot.inside()]
+        cv2.add(cv2.multiply(part, kept), whitened, part)

@@ -95,11 +95,10 @@ class SteadyChange:
         return replace(_joined(shown), matte=self._outline.matte)
 
     def _read(self, photo: Pyramid, face: Face, silhouette: Silhouette) -> _Reading:
-        person = read_person(photo, face, silhouette)
+        person = replace(read_person(photo, face, silhouette), is_filmed=True)
         wanted = Sitter(0, person, self._engine(person, photo), NOBODY).change(self._look)
-        # Eyes move too fast for a catchlight to be carried from one reading to the next.
         add = np.zeros_like(wanted.gain) if wanted.add is None else wanted.add
-        return _Reading(face, _grey(photo, wanted.canvas.head), replace(wanted, add=add, glints=()))
+        return _Reading(face, _grey(photo, wanted.canvas.head), replace(wanted, add=add))
 
     def _carried(self, photo: Pyramid, face: Face, seconds: float) -> tuple[Change | None, float]:
         """The last reading moved onto this frame, if it can be; and how much has moved, 0 to 1."""

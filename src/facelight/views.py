@@ -26,11 +26,11 @@ def paint(
     for person, reading, matte in people:
         on_head, on_body = _MAPS[name](person, reading)
         on_head = reading.canvas.blend(on_head, on_body)
-        for strip in matte.box.strips(2**18):
-            values = scale(reading.canvas.sample(on_head, on_body, strip), matte.over(strip))
+        for tile in matte.box.tiles(2**18, 2**10):
+            values = scale(reading.canvas.sample(on_head, on_body, tile), matte.over(tile))
             codes = cv2.convertScaleAbs(values.clip(0, 1), alpha=255)
             codes = codes if codes.ndim == 3 else cv2.merge([codes] * 3)
-            picture[strip.inside()] = cv2.add(picture[strip.inside()], codes)
+            picture[tile.inside()] = cv2.add(picture[tile.inside()], codes)
     return picture
 
 

@@ -13,7 +13,7 @@ from facelight.media.frames import Box
 
 _CORNEA_CM = 0.62  # its radius, as it seems from the iris's centre
 _CORNEA_REFLECTS = 0.05
-_LEAST_GLINT_CM = 0.055
+_LEAST_GLINT_CM, _MOST_GLINT_CM = 0.055, 0.1  # a wider one would be a grey film over the pupil
 _SAME_PLACE_CM = (0.19, 0.12)  # from the old catchlight: another place, and the same
 
 
@@ -24,7 +24,7 @@ def catchlights(
 
     seen: how much of the light reaches each eye. paper: how bright white is under a light of 1.
     """
-    if not eyes:
+    if not eyes or not (before := float(smoothstep(-0.4, 0, light.direction[2]))):
         return
     halfway = unit(light.direction + np.array([0, 0, 1.01]))
     offset = halfway[:2] * (1, -1) * (_CORNEA_CM * pixels_per_cm)
@@ -36,7 +36,7 @@ def catchlights(
     moved = np.mean([new - eye.old_centre for eye, new in zip(eyes, centres, strict=True)], axis=0)
     kept = float(smoothstep(*_SAME_PLACE_CM, np.hypot(*moved) / pixels_per_cm))
     for eye, centre, share in zip(eyes, centres, seen, strict=True):
-        color = share * light.linear_rgb
+        color = before * share * light.linear_rgb
         if kept:
             yield eye.old_box, cv2.transform(eye.old, np.diag(kept * color))
         yield from _disc(eye, centre, light, pixels_per_cm, (1 - kept) * paper * color)
@@ -46,7 +46,7 @@ def _disc(
     eye: Eye, centre: Floats, light: Light, pixels_per_cm: float, paper: Floats
 ) -> Iterator[tuple[Box, Floats]]:
     mirrored = _CORNEA_CM * math.sin(math.radians(light.size) / 4)
-    cm = max(mirrored, _LEAST_GLINT_CM, 0.7 / pixels_per_cm)
+    cm = max(min(mirrored, _MOST_GLINT_CM), _LEAST_GLINT_CM, 0.7 / pixels_per_cm)
     radius = cm * pixels_per_cm
     box = Box.around(centre + np.array([[-1.4], [1.4]]) * radius) & eye.box
     if not box.area:

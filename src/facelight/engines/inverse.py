@@ -1,12 +1,13 @@
 """The maps that undo a photo's own light, and the limits that real photos need put on them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels, blur, mix, scale, smoothstep
+from facelight.arrays import Floats, Pixels, blur, mix, scale, smoothstep, spread
 from facelight.engines import sight
 from facelight.media.color import luminance
 
@@ -18,6 +19,10 @@ _MOST_OFF_FACE = 2.5  # gain; a black hat looks just like a forehead in black sh
 _FREER_INSIDE = 3.0  # what the logarithm of that limit gains well inside the face
 _MOST_GAIN = 4.0  # the rest is added from the small picture, whose noise is averaged away
 _BARE = (0.3, 0.8)  # of the skin's brightness
+_JAW_CM = (-1.0, -3.0)  # heights on the face, above a beard and within it
+_UNEVEN = (0.15, 0.6)  # the logarithm of one side's old light over the other's
+_BLEACHED = (0.75, 0.4)  # the luminance at which a camera has turned skin white, and has not
+_MOST_CAST = 0.7  # as a logarithm
 _THIN_CM = 1.0  # the widest dark line that is no shadow
 _FILLED = (0.3, 0.08)  # of the skin's brightness: what needs no fill, and what needs it all
 _NOISE = 0.003  # linear light in which no detail shows
@@ -38,7 +43,7 @@ class Inverse:
     fill: Floats
     share: Floats
 
-    @property
+    @cached_property
     def flat(self) -> Floats:
         return self.photo * self.gain + self.fill
 
@@ -70,6 +75,8 @@ class Inverse:
             *_BARE, blur(planes[sight.MIRRORED], 0.3 * pixels_per_cm) / np.float32(level)
         )
         inside = np.maximum(smoothstep(0.55, 1, face), is_bare * smoothstep(0.2, 0.6, face))
+        # And below the nose, what is dark on both sides is a beard.
+        inside *= 1 - smoothstep(*_JAW_CM, planes[sight.GUIDES + sight.HEIGHT]) * (1 - is_bare)
         gain = _capped(self.gain, _MOST_OFF_FACE * cv2.exp(_FREER_INSIDE * inside))
         # An even fill would lie over lashes, sideburns and the frames of glasses as a haze.
         around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(_THIN_CM * pixels_per_cm))
@@ -81,14 +88,39 @@ class Inverse:
         lifted = np.minimum(self.photo, black) * (gain - 1).clip(0, np.inf)
         return replace(self, gain=gain, fill=fill - scale(lifted, 1 - _BLACK_ON_FACE * inside))
 
-    def balanced(self, factor: Floats, plain: Floats, close: Floats) -> Self:
+    def matched(self, guide: Floats, close: Floats, level: float, pixels_per_cm: float) -> Self:
+        """With both sides of the face of one colour, where the old light told them apart.
+
+        A second lamp, or a camera that bleached the bright side, leaves a cast on one side only,
+        while make-up and a beard lie on both. The better exposed side counts for more.
+        guide: from `sight.guides`. close: (H, W), how far past the face its skin may go.
+        """
+        guide, flat, grey, gain = (
+            cv2.resize(x, None, fx=0.5, fy=0.5)
+            for x in (guide, self.flat, luminance(self.photo), luminance(self.gain))
+        )
+        cm, flat, stops = pixels_per_cm / 2, flat + np.float32(0.02 * level), cv2.log(gain)
+        mirror, bright = sight.mirror(guide, cm), luminance(flat)
+        uneven = smoothstep(*_UNEVEN, np.abs(blur(stops - mirror(stops), cm)))
+        trust = smoothstep(0, 0.4 * level, grey) * smoothstep(*_BLEACHED, grey) ** 2 + 0.03
+        color, other = cv2.log(scale(flat, 1 / bright)), mirror(trust)
+        cast = scale(mirror(color) - color, uneven * other / (trust + other))
+        is_bare = smoothstep(*_BARE, bright / np.float32(level))
+        weight = guide[..., sight.SKIN] * is_bare
+        cast = spread(cast, weight * mirror(weight), 0.3 * cm).clip(-_MOST_CAST, _MOST_CAST)
+        tint = cv2.exp(scale(cv2.resize(scale(cast, is_bare), close.shape), close))
+        return replace(self, gain=self.gain * tint, fill=self.fill * tint)
+
+    def balanced(self, factor: Floats, plain: Floats, close: Floats, is_skin: Floats) -> Self:
         """Times (3,); and where not `close` to the face, drawn toward the (H, W) gain of the body.
 
         Only skin says what colour the old light had, so hair and clothes keep their hues.
         """
         gain, fill = (cv2.transform(x, np.diag(factor)) for x in (self.gain, self.fill))
-        far = plain * cv2.pow(luminance(gain) / plain, _TRUST_OFF_FACE)
-        return replace(self, gain=mix(cv2.merge([far] * 3), gain, close), fill=fill)
+        grey = luminance(gain)
+        trusted = mix(plain * cv2.pow(grey / plain, _TRUST_OFF_FACE), grey, close)
+        gain = mix(cv2.merge([trusted] * 3), scale(gain, trusted / grey), close * is_skin)
+        return replace(self, gain=gain, fill=fill)
 
     def onto(self, photo: Floats, level: float) -> Self:
         """For a larger copy of the photo, where the edge of an old shadow is sharper still.

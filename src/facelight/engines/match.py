@@ -7,6 +7,7 @@ import numpy as np
 
 from facelight.arrays import Floats
 from facelight.engines.protocol import Reading
+from facelight.face.average import skin_samples
 from facelight.face.person import Person
 from facelight.lighting.harmonics import ORDERS, harmonic_basis
 from facelight.lighting.light import Light
@@ -23,9 +24,7 @@ _LEAST_KEY = 0.03
 def look_of(person: Person, reading: Reading) -> Look:
     """One key light with its colour and size, and harmonics for the rest."""
     frame = reading.canvas.head
-    skin = frame.take(person.fitted.skin, person.head.frame, outside=0).ravel()
-    at = np.flatnonzero(skin > 0.3)
-    at = at[:: max(len(at) // _SAMPLES, 1)]
+    at = skin_samples(frame.take(person.fitted.skin, person.head.frame, outside=0), _SAMPLES)
     photo = reading.canvas.crop.reshape(-1, 3)[at]
 
     def drawn(lights: list[Light], ambient: float) -> Floats:

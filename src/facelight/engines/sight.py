@@ -1,6 +1,7 @@
 """What the fast network is shown of a person and a light, in training and in use alike."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import cv2
@@ -21,7 +22,6 @@ PLANES, MIRRORED, GUIDES = 15, 3, 4  # of `planes`: how many, and where those tw
 BLACK = 0.02  # of the skin's tone: what is added to a photo before its logarithm is taken
 
 _HORIZON_STEPS_CM = np.geomspace(0.35, 13, 22).tolist()
-_STIFFNESS = 0.004
 _BEHIND_CM = 30.0  # the background lies this far back, and casts no shadow
 
 
@@ -42,23 +42,27 @@ def guides(person: Person, frame: Frame) -> Floats:
     return cv2.merge(parts)
 
 
+def mirror(guide: Floats, pixels_per_cm: float) -> Callable[[Floats], Floats]:
+    """A function that swaps the two sides of the face in a map, and leaves the rest of it."""
+    here = np.arange(len(guide), dtype=np.float32)
+    to_pixels = pixels_per_cm / (guide[..., FACE] + np.float32(1e-3))  # offsets fade with it
+    columns, rows = (
+        guide[..., TWIN.start + axis] * to_pixels + at
+        for axis, at in enumerate((here, here[:, None]))
+    )
+    return lambda image: cv2.remap(image, columns, rows, cv2.INTER_LINEAR)
+
+
 def planes(photo: Floats, guide: Floats, span: float) -> Floats:
     """(15, S, S): the linear photo, its mirror image's luminance, the guides up to HEIGHT, and
     the mesh's shading under the harmonics that fit the photo best, with their lean in x and y.
     """
-    size = len(photo)
-    here = np.arange(size, dtype=np.float32)
     split = cv2.split(guide)
-    to_pixels = size / span / (split[FACE] + np.float32(1e-3))  # the offsets fade with the face
-    columns, rows = (
-        offset * to_pixels + at
-        for offset, at in zip(split[TWIN], (here, here[:, None]), strict=True)
-    )
     grey, normals = luminance(photo), cv2.merge(split[NORMALS])
-    mirrored = cv2.remap(grey, columns, rows, cv2.INTER_LINEAR)
+    mirrored = mirror(guide, len(photo) / span)(grey)
     basis, some = harmonic_basis(normals), np.s_[::3, ::3]
     weights = split[SKIN][some].ravel() + np.float32(1e-6)
-    light = fit_light(basis[some].reshape(-1, 9), grey[some].ravel(), weights, _STIFFNESS)
+    light = fit_light(basis[some].reshape(-1, 9), grey[some].ravel(), weights)
     shading = (basis @ light.astype(np.float32)).clip(0, np.inf)
     lean = (np.full_like(grey, light[k] / (np.abs(light[:4]).sum() + 1e-9)) for k in (3, 1))
     return np.array([*cv2.split(photo), mirrored, *split[: TWIN.start], shading, *lean])

@@ -7,6 +7,7 @@ import numpy as np
 
 from facelight.arrays import Floats, blur, mix, scale, smoothstep, spread
 from facelight.engines.shading import cast_shadow, diffuse, off_face
+from facelight.face.average import skin_samples
 from facelight.face.person import Person
 from facelight.lighting.estimate import LightEstimate, Shading
 from facelight.lighting.harmonics import fit_light_robustly, harmonic_basis
@@ -17,7 +18,6 @@ from facelight.media.color import luminance
 _DEFAULT_LIGHT = Light()
 _MEAN_SHEEN = 0.055  # what that light's highlight adds, over the whole face
 _SAMPLES = 1000
-_STIFFNESS = 0.004
 _LOWER_DOUBT = 0.7  # in the skin below the nose, where stubble would pass for a shadow
 _BEARD_SHADING = 0.6  # the least old light that a beard is taken to have
 _BLACK = 0.02  # of the lit face; anything darker is noise
@@ -48,13 +48,12 @@ class SourceLight:
 
 def read_source_light(person: Person) -> SourceLight:
     head, fitted = person.head, person.fitted
-    on_skin = np.flatnonzero(fitted.skin > 0.3)
-    at = np.unravel_index(on_skin[:: max(len(on_skin) // _SAMPLES, 1)], fitted.skin.shape)
+    at = np.unravel_index(skin_samples(fitted.skin, _SAMPLES), fitted.skin.shape)
     basis, seen = harmonic_basis(head.normals), luminance(person.crop)
     below_nose = smoothstep(0, -3, fitted.height)
     beard = below_nose * _beardedness(seen[at], fitted.skin[at], fitted.height[at])
     prior = fitted.skin[at] * (1 - _LOWER_DOUBT * below_nose[at]) * (1 - 0.9 * beard[at])
-    harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior, _STIFFNESS)
+    harmonics, weights = fit_light_robustly(basis[at], seen[at] + 1e-6, prior)
 
     # Exposure is relative to the photo: its light is given the power of one default light.
     default = (

@@ -100,6 +100,12 @@ class FittedFace:
     skin: Floats
 
 
+def skin_samples(skin: Floats, count: int) -> Indices:
+    """About that many flat indices, spread evenly over the skin of an (H, W) map."""
+    everywhere = np.flatnonzero(skin > 0.3)
+    return everywhere[:: max(len(everywhere) // count, 1)]
+
+
 def fit_average_face(face: Face, pose: Pose, frame: Frame) -> FittedFace:
     """Warp the average face's maps onto the landmarks, and turn them with the head."""
     average = average_face()

@@ -2,25 +2,30 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, product
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels
-from facelight.face.networks import Network, sigmoid
+from facelight.arrays import Floats, Pixels, blur, sigmoid
+from facelight.face.networks import Network
 from facelight.media.frames import Box, Frame, Pyramid
 from facelight.threads import in_parallel
 
 _MIN_SCORE = 0.35
 _MIN_TURNED_SCORE = 0.73  # so many views would otherwise find a face in a cheek and an ear
-_SMALLEST_FACE = 45  # photo pixels
-_SMALLEST_SHARE = 1 / 90  # of the longer side: that many pixels at 12 MP, and no more work beyond
-_SMALLEST_SEEN = 1 / 15  # of a view's side
-_LARGEST_ZOOM = 4  # between one scale and the next
+_PLAIN_VIEW = 700  # photo pixels a side, in which a face of 50 is plain to see
+_FINEST_VIEW = 950  # and in which it is just glimpsed
+_MOST_VIEWS = 13.5  # of that size fill 12 MP; a larger photo gets larger ones, and no more work
+_LARGEST_ZOOM = 5.5  # between one scale and the next
+_OVERLAP = 0.1  # of a view's side, so that a face cut by one view is whole in the next
+_GLIMPSE = (0.12, 0.75)  # the scores of a small face that call for a closer look
+_SMALLEST_GLIMPSE, _LARGEST_GLIMPSE = 35, 0.11  # in photo pixels, and of a view's side
+_CELLS, _CELL_FACES = 4, 1.9  # closer looks along a side of one view, and the width of each
 _EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
 _FAINTEST_EYE = 12  # it is darker than what lies round it by at least one part in this many
-_OVERLAP = 0.12  # of a view's side, so that a face cut by one view is whole in the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +40,18 @@ class Detection:
     def overlaps(self, centre: Floats, side: float) -> bool:
         return math.dist(self.centre, centre) < 0.45 * max(self.side, side)
 
+    def through(self, frame: Frame) -> "Detection":
+        """From the pixels of a view to the photo's."""
+        turn = math.atan2(frame.to_photo[1, 0], frame.to_photo[0, 0])
+        centre = frame.frame_to_photo(self.centre)
+        return Detection(centre, self.side * frame.step, self.roll + turn, self.score)
+
 
 class _Detector:
     """grids: (cells a side, anchors a cell) for each of the model's output layers."""
 
     def __init__(self, name: str, size: int, grids: list[tuple[int, int]]) -> None:
-        self._network = Network(name, size, black=-1)
+        self._network, self.size = Network(name, size, black=-1), size
         cells = [
             np.repeat((np.mgrid[:n, :n][::-1].reshape(2, -1).T + 0.5) * size / n, each, axis=0)
             for n, each in grids
@@ -48,30 +59,29 @@ class _Detector:
         self._anchors = np.concatenate(cells) - 0.5
 
     def __call__(self, photo: Pyramid, centre: Floats, side: float, turn: float) -> list[Detection]:
-        frame = Frame.square(centre, side, turn, self._network.size)
-        view = photo.srgb(frame, outside=0)
-        if side < max(photo.box.width, photo.box.height) - 1 and _is_blank(view):
-            return []
+        frame = Frame.square(centre, side, turn, self.size)
+        found = (one.through(frame) for one in self.in_view(photo.srgb(frame, outside=0)))
+        return [one for one in found if one.side > 4]
+
+    def in_view(self, view: Pixels, least: float = _MIN_SCORE) -> Iterator[Detection]:
+        """Those that score more than `least`, best first, in the view's own pixels."""
         offsets, logits = self._network(view)
         scores = sigmoid(logits[:, 0])
-        left = np.flatnonzero(scores > _MIN_SCORE)
-        found = []
+        left = np.flatnonzero(scores > least)
         while len(left):
             # Neighbouring anchors answer for the same face, and their mean is steadier than one.
             points = offsets[left, :12].reshape(-1, 6, 2).astype(float)
             points[:, [0, 2, 3, 4, 5]] += self._anchors[left, None]
             best = scores[left].argmax()
             same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= 0.35 * abs(points[best, 1, 0])
-            middle, size, eye, other_eye, _, mouth = np.average(points[same], 0, scores[left][same])
+            score = float(scores[left][best])
+            weights = scores[left] * same * (scores[left] >= min(score, _MIN_SCORE))
+            middle, size, eye, other_eye, _, mouth = np.average(points, 0, weights)
             # In profile the eyes' line is short and says nothing, and the upright one decides.
             right, lower = mouth - (eye + other_eye) / 2
             across, down = other_eye - eye + np.array([lower, -right])
-            roll, score = turn + math.atan2(down, across), float(scores[left][best])
-            found.append(
-                Detection(frame.frame_to_photo(middle), size.max() * frame.step, roll, score)
-            )
+            yield Detection(middle, size.max(), math.atan2(down, across), score)
             left = left[~same]
-        return [detection for detection in found if detection.side > 4]
 
 
 def _is_blank(view: Pixels) -> bool:
@@ -87,30 +97,69 @@ _NEAR = _Detector("face_detection_short_range", 128, [(16, 2), (8, 6)])
 
 def searches(photo: Pyramid) -> Iterator[list[Detection]]:
     """Candidates from the usual search, then from ever less usual ones, for as long as asked."""
-
-    def far(views: list[tuple[Floats, float, float]]) -> list[Detection]:
-        return [d for found in in_parallel(lambda view: _FAR(photo, *view), views) for d in found]
-
-    yield far([(centre, side, 0) for centre, side in _views(photo.box)])
     centre, side = next(_views(photo.box))
+    yield _FAR(photo, centre, side, 0) if side <= _PLAIN_VIEW else _in_tiles(photo)
     yield _NEAR(photo, centre, side, 0) + _NEAR(photo, centre, 1.8 * side, 0)  # fills the frame
-    turned = far([(centre, 1.1 * side, turn) for turn in np.radians([60, -60, 120, -120, 180])])
-    yield [detection for detection in turned if detection.score > _MIN_TURNED_SCORE]
+    turns = np.radians([60, -60, 120, -120, 180]).tolist()
+    turned = in_parallel(lambda turn: _FAR(photo, centre, 1.1 * side, turn), turns)
+    yield [detection for detection in chain(*turned) if detection.score > _MIN_TURNED_SCORE]
+
+
+def _in_tiles(photo: Pyramid) -> list[Detection]:
+    """Views so coarse that a small face is only glimpsed, and then a closer look at each glimpse,
+    cost half of what views that leave no doubt would.
+    """
+    (faint, sure), views = _GLIMPSE, list(_views(photo.box))
+
+    def glimpse(view: tuple[Floats, float]) -> list[Detection]:
+        frame = Frame.square(*view, 0, _FAR.size)
+        soft = photo.srgb(frame, outside=0)
+        if view is not views[0] and _is_blank(soft):
+            return []
+        sharp = cv2.addWeighted(soft, 2, blur(soft, 1), -1, 0)
+        return [one.through(frame) for one in _FAR.in_view(sharp, faint) if one.side > 1]
+
+    plain: list[Detection] = []
+    doubted: list[Detection] = []
+    for found, (_, side) in zip(in_parallel(glimpse, views), views, strict=True):
+        for one in found:
+            is_small = _SMALLEST_GLIMPSE < one.side < _LARGEST_GLIMPSE * side
+            (doubted if is_small and one.score < sure else plain).append(one)
+    known, glimpses = [one for one in plain if one.score >= sure], []
+    for one in sorted(doubted, key=lambda one: -one.score):
+        if not any(one.overlaps(other.centre, other.side) for other in known):
+            known.append(one)
+            glimpses.append(one)
+    sheets = [glimpses[at : at + _CELLS**2] for at in range(0, len(glimpses), _CELLS**2)]
+    return [*plain, *chain(*in_parallel(partial(_closer, photo), sheets))]
+
+
+def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:
+    """One view holds them all side by side, like a contact sheet."""
+    cell = _FAR.size // _CELLS
+    sheet, frames = np.zeros((_FAR.size, _FAR.size, 3), np.uint8), {}
+    for number, one in enumerate(glimpses):
+        row, column = divmod(number, _CELLS)
+        frame = frames[column, row] = Frame.square(one.centre, _CELL_FACES * one.side, 0, cell)
+        sheet[row * cell :, column * cell :][:cell, :cell] = photo.srgb(frame, outside=0)
+    found = []
+    for one in _FAR.in_view(sheet):
+        (column, row), within = np.divmod(one.centre, cell)
+        if (column, row) in frames and one.side < cell:
+            found.append(replace(one, centre=within).through(frames[column, row]))
+    return found
 
 
 def _views(box: Box) -> Iterator[tuple[Floats, float]]:
     """The centres and sides of squares: the whole photo first, then ever finer tilings of it."""
-    longest = max(box.width, box.height)
-    finest = max(_SMALLEST_FACE, longest * _SMALLEST_SHARE) / _SMALLEST_SEEN
+    lengths = np.array([box.width, box.height])
+    yield lengths / 2 - 0.5, (longest := float(lengths.max()))
+    finest = max(_FINEST_VIEW, math.sqrt(box.area / _MOST_VIEWS))
     scales = max(math.ceil(math.log(longest / finest, _LARGEST_ZOOM)), 0)
-    for side in np.geomspace(longest, finest, scales + 1):
-        for y in _centres(box.height, side):
-            for x in _centres(box.width, side):
-                yield np.array([x, y]) - 0.5, float(side)
-
-
-def _centres(length: int, side: float) -> Floats:
-    if length <= side + 1:
-        return np.array([length / 2])
-    count = math.ceil((length - side) / (side * (1 - _OVERLAP))) + 1
-    return np.linspace(side / 2, length - side / 2, count)
+    for widest in np.geomspace(longest, finest, scales + 1)[1:]:
+        counts = np.ceil((lengths / widest - _OVERLAP) / (1 - _OVERLAP)).clip(1).astype(int)
+        # The smallest views of which that many cover the photo.
+        side = float((lengths / (counts * (1 - _OVERLAP) + _OVERLAP)).max())
+        margins = np.minimum(side, lengths) / 2
+        for centre in product(*map(np.linspace, margins, lengths - margins, counts)):
+            yield np.array(centre) - 0.5, side

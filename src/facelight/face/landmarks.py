@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from facelight.arrays import Floats
+from facelight.arrays import Floats, sigmoid
 from facelight.errors import NoFaceError, SettingError
 from facelight.face.detect import Detection, searches
-from facelight.face.networks import Network, sigmoid
+from facelight.face.networks import Network
 from facelight.media.frames import Box, Frame, Pyramid
 
 FOREHEAD, CHIN = 10, 152
@@ -19,6 +19,7 @@ _EYE_CORNERS = [33, 263]
 _NETWORK = Network("face_landmark", 192)
 _MARGIN = 1.5  # the view that the model expects, in face sizes
 _MOST_PASSES = 4
+_LEAST_SHOWN = 0.25  # the share of a face that must lie in the photo
 _SURE = 0.99  # of the landmark model's score
 _CONVINCING = 0.79  # a joint score that ends the search
 _MIN_JOINT_SCORE = 0.5  # the detector's score times the landmark model's
@@ -52,6 +53,9 @@ class Face:
         right, up, _ = self.landmarks[FOREHEAD] - self.landmarks[CHIN]
         # Near profile the eyes' line is short and says little, and the upright one counts more.
         return math.atan2(down + 0.3 * right, across - 0.3 * up)
+
+    def shows_in(self, photo: Box) -> bool:
+        return (self.box & photo).area > _LEAST_SHOWN * self.box.area
 
 
 def find_faces(photo: Pyramid, *, thorough: bool = True) -> list[Face]:
@@ -127,10 +131,9 @@ def _confirm(photo: Pyramid, detection: Detection) -> Face | None:
         if turned < 0.1:
             break
     score = face.score * detection.score
-    is_in_photo = (face.box & photo.box).area > 0.25 * face.box.area
     # Landmarks that have wandered off the face that was detected would shade it wrongly.
     agrees = math.cos(face.roll - detection.roll) > 0.5
-    is_face = score > _MIN_JOINT_SCORE and is_in_photo and agrees
+    is_face = score > _MIN_JOINT_SCORE and face.shows_in(photo.box) and agrees
     return Face(face.landmarks, score) if is_face else None
 
 

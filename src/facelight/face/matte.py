@@ -20,13 +20,20 @@ _EDGE_CELLS = 1.6  # how far the silhouette's outline may be from the real one
 _COARSE = 3  # cells a side over which colours are taken as one
 _COLOR = np.array([1, 1, 1, 0], np.float32)  # sums the colour part of moments
 _SAME_COLOR = 12.0  # code values; person and background any closer cannot be told apart
+_PURE = 0.1  # how near to either colour a pixel is taken to be all of it
 _GAP_FACE = 150  # pixels; on a smaller face no strand of hair is resolved
 _GAP_DEPTH = 0.4  # face heights from the outline, within which hair may have gaps
 _GAP_CONTRAST = 85.0  # code values by which hair and background must differ to show a gap
 _GAP_COLOR = 26.0  # code values from the background, within which a cell is a gap
 _GAP_DOUBT = 0.22  # taken off the silhouette there: enough to let colour decide
 _FAINTEST = 8  # of 255; a smaller share is the model's doubt, and the pixel is left alone
+_TILE = 320  # pixels a side; only those that the outline crosses are worked on
 _BLACK = 12.0  # code values added to both, so that noise in near-black decides nothing
+
+_SOFT = np.linspace(0, 1, 256, dtype=np.float32)
+_BY_SHAPE = smoothstep(0.15, 0.85, _SOFT)
+# Colour has no say at either end of the band, so that the matte has no step there.
+_SAY_OF_COLOR = np.minimum(np.minimum(_SOFT, 1 - _SOFT) * 12, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +74,13 @@ def refine_matte(photo: Pyramid, silhouette: Silhouette, face: Face) -> Matte:
     codes = cv2.convertScaleAbs(smoothstep(0.02, 0.98, soft), alpha=255)
     box = _extent(codes, frame)
 
-    share = Frame.over(box).take(codes, frame)
-    for strip in box.strips(2**19):
-        part = share[strip.inside(box)].reshape(-1)
-        band = np.flatnonzero((part - np.uint8(1)) < 254)
-        rows, columns = np.divmod(band, strip.width)
-        rows, columns = rows + strip.top, columns + strip.left
-        colors = photo.pixels.reshape(-1, 3).take(rows * photo.box.width + columns, axis=0)
-        if len(band):
-            at = coarse.sampler(columns, rows)
-            part[band] = _share(to_8_bit(colors), part[band], at(line), at(trust))
+    share, rule = Frame.over(box).take(codes, frame), [*cv2.split(line), *cv2.split(trust)]
+    for tile in box.tiles(_TILE**2, _TILE):
+        band = tile.where(cv2.inRange(share[tile.inside(box)], 1, 254))
+        if band.area:
+            onto, part = Frame.over(band), share[band.inside(box)]
+            local = [onto.take(plane, coarse) for plane in rule]
+            part[:] = _share(to_8_bit(photo.pixels[band.inside()]), part, local)
     return _owned(Matte(box, share), silhouette)
 
 
@@ -119,24 +123,23 @@ def _color_line(front: Floats, back: Floats) -> tuple[Floats, Floats]:
     """
     scatter = front[..., 3] + back[..., 3] - (front * front + back * back) @ _COLOR
     contrast = _squared_distance(front, back) + 1
-    line = scale(front - back, 1 / contrast)
-    line[..., 3] = (line * back) @ -_COLOR
+    line = scale(front - back, (1 + 2 * _PURE) / contrast)
+    line[..., 3] = (line * back) @ -_COLOR - _PURE
     trust = contrast / (contrast + scatter.clip(0, np.inf) + 3 * _SAME_COLOR**2)
     return line, cv2.merge([trust, *(x @ (_COLOR / 3) + _BLACK for x in (front, back))])
 
 
-def _share(colors: Pixels, soft_codes: Pixels, line: Floats, local: Floats) -> Pixels:
-    """For N pixels near the outline."""
-    trust, person, ground = local.T
-    soft = soft_codes / np.float32(255)
-    by_color = np.clip((dot(colors.astype(np.float32), line[:, :3]) + line[:, 3]) * 1.2 - 0.1, 0, 1)
-    # Colour has no say at either end of the band, so that the matte has no step there.
-    trust = trust * np.minimum(np.minimum(soft, 1 - soft) * 12, 1)
-    alpha = smoothstep(0.15, 0.85, soft)
-    alpha += trust * (by_color - alpha)
-    own = alpha * person
-    share = 255 * own / (own + (1 - alpha) * ground)
-    return np.rint(share * (share > _FAINTEST)).astype(np.uint8)
+def _share(colors: Pixels, soft: Pixels, rule: list[Floats]) -> Pixels:
+    """For (H, W, 3) pixels near the outline. rule: the seven planes of `_color_line`."""
+    *per_channel, by_color, trust, person, ground = rule
+    for channel, slope in zip(cv2.split(colors.astype(np.float32)), per_channel, strict=True):
+        cv2.accumulateProduct(channel, slope, by_color)
+    alpha = cv2.LUT(soft, _BY_SHAPE)
+    trust *= cv2.LUT(soft, _SAY_OF_COLOR)
+    cv2.accumulateProduct(trust, by_color.clip(0, 1) - alpha, alpha)
+    person *= alpha
+    share = cv2.divide(person, person + (1 - alpha) * ground, scale=255, dtype=cv2.CV_8U)
+    return cv2.threshold(share, _FAINTEST, 0, cv2.THRESH_TOZERO)[1]
 
 
 def _extent(codes: Pixels, frame: Frame) -> Box:

@@ -8,7 +8,6 @@ from importlib.resources import files
 from typing import Any
 
 import cv2
-import numpy as np
 
 from facelight.arrays import Floats, Pixels
 from facelight.threads import free_cores
@@ -70,7 +69,3 @@ def _without_native_log() -> Iterator[None]:
         os.dup2(saved, 2)
         os.close(saved)
         os.close(nowhere)
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logits / 2)

@@ -24,6 +24,7 @@ class Person:
     body: Surface
     crop: Floats
     fitted: FittedFace
+    is_filmed: bool = False
 
     @cached_property
     def canvas(self) -> Canvas:

@@ -11,6 +11,7 @@ from facelight.arrays import Floats, Pixels, mix
 from facelight.face.landmarks import Face
 from facelight.face.networks import Network
 from facelight.media.frames import Box, Frame, Pyramid
+from facelight.threads import in_parallel
 
 _NETWORK = Network("selfie_segmentation", 256)
 
@@ -44,10 +45,10 @@ def find_silhouette(photo: Pyramid, face: Face, everyone: Sequence[Face]) -> Sil
     is_wide = max(body.width, body.height) > _CLOSE_ENOUGH * face.height
     closest = bust if is_wide else body
     frame = _grid(body, math.sqrt(closest.area) / _NETWORK.size)
-    cover = _segment(photo, face, body, frame)
-    if is_wide:
-        closer = frame.fade(bust_reach, 0.5 * face.height)
-        cover = mix(cover, _segment(photo, face, bust, frame), closer)
+    views = [body, bust] if is_wide else [body]
+    cover, *closer = in_parallel(lambda box: _segment(photo, face, box, frame), views)
+    if closer:
+        cover = mix(cover, closer[0], frame.fade(bust_reach, 0.5 * face.height))
     _add_inner_face(cover, face, frame)
 
     _, parts = cv2.connectedComponents((cover > 0.5).view(np.uint8))

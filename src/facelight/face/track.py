@@ -93,7 +93,7 @@ def _refit(track: Track, photo: Pyramid) -> None:
     new = fit_landmarks(photo, old.centre, old.height, old.roll)
     if np.linalg.norm(new.centre - old.centre) > 0.1 * old.height:
         new = fit_landmarks(photo, new.centre, new.height, new.roll)
-    if new.score < _LEAST_SCORE or (new.box & photo.box).area < 0.25 * new.box.area:
+    if new.score < _LEAST_SCORE or not new.shows_in(photo.box):
         track.is_seen = False
         return
     # Small moves are mostly noise and are followed slowly; large ones at once, so nothing trails.

@@ -12,7 +12,6 @@ from facelight.lighting.light import Light
 from facelight.media.color import LUMINANCE
 
 _CHEEK = math.radians(50)  # how far the side of a face turns from the camera
-_STIFFNESS = 0.004
 _KEY_SAMPLES = 150
 _EVEN_RATIO = 1.6  # below this ratio, a direction means little
 
@@ -65,7 +64,7 @@ class Shading:
     @cached_property
     def colors(self) -> Floats:
         """(9, 3) harmonics."""
-        fitted = fit_light(harmonic_basis(self.normals), self.light, self.weights, _STIFFNESS)
+        fitted = fit_light(harmonic_basis(self.normals), self.light, self.weights)
         return fitted.astype(np.float32)
 
     @property

@@ -13,6 +13,7 @@ from facelight.arrays import Floats, unit
 ORDERS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2])
 ATTENUATION = np.array([math.pi, 2 * math.pi / 3, math.pi / 4])[ORDERS]  # A_l
 
+_STIFFNESS = 0.004
 _Y0 = math.sqrt(1 / (4 * math.pi))
 _Y1 = math.sqrt(3 / (4 * math.pi))
 _Y2 = math.sqrt(15 / (4 * math.pi))
@@ -51,7 +52,9 @@ def turn_about_vertical(degrees: float) -> Floats:
     return np.linalg.lstsq(harmonics(after), harmonics(before))[0]
 
 
-def fit_light(basis: Floats, image: Floats, weights: Floats, stiffness: float) -> Floats:
+def fit_light(
+    basis: Floats, image: Floats, weights: Floats, stiffness: float = _STIFFNESS
+) -> Floats:
     """L = argmin |B L - I| (eq. 3), for a constant albedo, which the answer absorbs.
 
     basis: (N, 9). image: (N,) or (N, C), linear. weights: (N,). Returns (9,) or (9, C).
@@ -62,16 +65,14 @@ def fit_light(basis: Floats, image: Floats, weights: Floats, stiffness: float) -
     return np.linalg.solve(weighted @ basis + penalty, weighted @ image)
 
 
-def fit_light_robustly(
-    basis: Floats, image: Floats, prior: Floats, stiffness: float
-) -> tuple[Floats, Floats]:
+def fit_light_robustly(basis: Floats, image: Floats, prior: Floats) -> tuple[Floats, Floats]:
     """`fit_light` on an (N,) image, in rounds that discount what is not plain lit skin.
 
     Returns L, and the weight that each pixel had in the end.
     """
     weights = prior
     for _ in range(3):
-        light = fit_light(basis, image, weights, stiffness)
+        light = fit_light(basis, image, weights)
         expected = basis @ light
         miss = (image - expected) / (0.3 * np.abs(expected) + 0.15 * image.mean())
         weights = prior / (1 + miss * miss)

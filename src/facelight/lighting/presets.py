@@ -30,8 +30,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "rim": {
         "lights": [
-            {"azimuth": -125, "elevation": 15, "intensity": 3, "size": 30},
-            {"azimuth": 125, "elevation": 15, "intensity": 3, "size": 30},
+            {"azimuth": -130, "elevation": 15, "intensity": 2.2, "size": 30},
+            {"azimuth": 130, "elevation": 15, "intensity": 2.2, "size": 30},
             {"azimuth": 0, "elevation": 20, "intensity": 0.3, "size": 60},
         ],
         "ambient": 0.2,

@@ -14,9 +14,9 @@ from facelight.errors import ReadError
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of linear sRGB; ITU-R BT.709
 
-# Encoding tables are indexed by the square root of linear light, finely enough that every
-# code value survives a round trip, even under a pure power curve.
-_STEPS_8_BIT = 2**16 - 1
+# Encoding tables are fine enough for every code value to survive a round trip, even under a pure
+# power curve. For 8 bits the index is a float's own top bits, and for 16 its square root.
+_DROPPED_BITS = 14
 _STEPS_16_BIT = 2**20 - 1
 
 # Code points of ITU-T H.273, with which HEIC, AVIF, PNG and video tag their colours.
@@ -71,12 +71,13 @@ class ColorSpace:
         return cv2.LUT(pixels, self._decode_8 if pixels.dtype == np.uint8 else self._decode_16)
 
     def encode(self, linear: Floats, dtype: np.typing.DTypeLike = np.uint8) -> Pixels:
-        """Linear light, not negative, to uint8 or uint16 code values. Clips at 1."""
-        root = cv2.sqrt(linear)
+        """Linear light to uint8 or uint16 code values. Clips at 0 and 1."""
+        linear = linear.astype(np.float32, copy=False).clip(0, 1)
         if dtype == np.uint8:
-            index = cv2.addWeighted(root, _STEPS_8_BIT, root, 0, 0, dtype=cv2.CV_16U)
+            index = np.empty(linear.shape, np.uint16)
+            np.right_shift(linear.view(np.uint32), _DROPPED_BITS, index, casting="unsafe")
             return cv2.LUT(index, self._encode_8)
-        return self._encode_16.take((root * _STEPS_16_BIT + 0.5).astype(np.int32), mode="clip")
+        return self._encode_16.take((cv2.sqrt(linear) * _STEPS_16_BIT + 0.5).astype(np.int32))
 
     def own_to_srgb(self, linear: Floats) -> Floats:
         """(H, W, 3) from this space's primaries to sRGB's. Colours past its gamut go negative."""
@@ -107,17 +108,18 @@ class ColorSpace:
 
     @cached_property
     def _encode_8(self) -> Pixels:
-        return np.rint(self._codes_at(_STEPS_8_BIT) * 255).astype(np.uint8)
+        middles = (np.arange(1, 2**17, 2, dtype=np.uint32) << (_DROPPED_BITS - 1)).view(np.float32)
+        return np.rint(self._codes_at(middles) * 255).astype(np.uint8)
 
     @cached_property
     def _encode_16(self) -> Pixels:
-        return np.rint(self._codes_at(_STEPS_16_BIT) * 65535).astype(np.uint16)
+        squares = np.linspace(0, 1, _STEPS_16_BIT + 1) ** 2
+        return np.rint(self._codes_at(squares) * 65535).astype(np.uint16)
 
     def _linear_at(self, codes: Floats) -> Floats:
         return np.interp(codes, np.linspace(0, 1, len(self.curve)), self.curve).astype(np.float32)
 
-    def _codes_at(self, steps: int) -> Floats:
-        linear = np.linspace(0, 1, steps + 1) ** 2
+    def _codes_at(self, linear: Floats) -> Floats:
         return np.interp(linear, self.curve, np.linspace(0, 1, len(self.curve)))
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Indices, Pixels, smoothstep
+from facelight.arrays import Floats, Pixels, smoothstep
 from facelight.media.color import ColorSpace
 from facelight.media.photo import Photo, to_codes
 
@@ -61,11 +62,15 @@ class Box:
         left, top = left + self.left, top + self.top
         return Box(left, top, left + width, top + height)
 
-    def strips(self, pixels: int) -> list[Box]:
-        """Bands of whole rows, of about that many pixels each."""
-        rows = max(pixels // max(self.width, 1), 1)
-        tops = range(self.top, self.bottom, rows) if self.area else ()
-        return [Box(self.left, top, self.right, min(top + rows, self.bottom)) for top in tops]
+    def tiles(self, pixels: int, widest: int) -> list[Box]:
+        """Equal parts that fill it, each of at most about that many pixels and that width."""
+        if not self.area:
+            return []
+        across = math.ceil(self.width / widest)
+        down = min(math.ceil(self.area / across / pixels), self.height)
+        xs = [self.left + self.width * n // across for n in range(across + 1)]
+        ys = [self.top + self.height * n // down for n in range(down + 1)]
+        return [Box(a, b, c, d) for b, d in pairwise(ys) for a, c in pairwise(xs)]
 
     def inside(self, outer: Box | None = None) -> tuple[slice, slice]:
         """The index of this box in an array that covers `outer`, by default the photo."""
@@ -137,20 +142,6 @@ class Frame:
             return smoothstep(0, width, np.minimum(at - low, high - at)).astype(np.float32)
 
         return np.outer(ramp(1, box.top, box.bottom), ramp(0, box.left, box.right))
-
-    def sampler(self, columns: Indices, rows: Indices) -> Callable[[Floats], Floats]:
-        """Reads (H, W, C) maps on an unturned frame at N photo pixels, giving (N, C)."""
-        count, width = len(columns), 1024  # OpenCV wants the positions as an image
-        at = np.zeros((2, -(-count // width) * width), np.float32)
-        for axis, pixels in enumerate((columns, rows)):
-            at[axis, :count] = (pixels - self.to_photo[axis, 2]) / self.to_photo[axis, axis]
-        x, y = at.reshape(2, -1, width)
-
-        def read(image: Floats) -> Floats:
-            values = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            return values.reshape(-1, image.shape[2])[:count]
-
-        return read
 
     def take(self, image: Floats, source: Frame, *, outside: float | None = None) -> Floats:
         """Resample `image`, which lies on `source`, onto this frame.

@@ -40,6 +40,7 @@ class Photo:
     alpha: (H, W) of the same dtype, not premultiplied.
     metadata: EXIF, XMP, IPTC and text, under libvips' field names.
     was_grey: the source had one channel, and so will the saved file if it has no colour.
+    was_subsampled: the source was a JPEG with colour at half size, as a saved JPEG will be.
     heif_bits: the depth of a HEIC or AVIF written from more than 8 bits.
     """
 
@@ -51,6 +52,7 @@ class Photo:
     was_grey: bool = False
     was_lossless_webp: bool = False
     heif_bits: int = 10
+    was_subsampled: bool = False
 
     @property
     def size(self) -> tuple[int, int]:

@@ -225,6 +225,7 @@ def _from_vips(image: Any, is_upright: bool = False) -> Photo:
         _from_channels(channels.reshape(image.height, image.width, -1)),
         space=space_of(profile),
         metadata=fields,
+        was_subsampled=_field(image, "jpeg-chroma-subsample") == "4:2:0",
         dpi=(dpi[::-1] if orientation > 4 else dpi) if min(dpi) > MM_PER_INCH else None,
     )
 

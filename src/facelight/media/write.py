@@ -15,7 +15,7 @@ from facelight.media.photo import MM_PER_INCH, Photo, to_codes
 from facelight.media.vips import to_vips
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "jpeg": {"Q": 95, "subsample_mode": "off"},
+    "jpeg": {"Q": 95},
     "png": {"compression": 3, "filter": "sub"},
     "tiff": {"compression": "deflate", "predictor": "horizontal", "level": 1, "resunit": "inch"},
     "webp": {"Q": 95, "smart_subsample": True, "exact": True, "effort": 2},
@@ -49,6 +49,8 @@ def encode(photo: Photo, path: PathLike) -> bytes:
         if kind == "avif":
             options["bitdepth"] = 8 if channels.itemsize == 1 else photo.heif_bits
             options["lossless"] = photo.is_transparent  # or its alpha would change
+        elif kind == "jpeg":
+            options["subsample_mode"] = "on" if photo.was_subsampled else "off"
         elif kind == "webp":
             options["lossless"] = photo.was_lossless_webp
         data = getattr(image, f"{'heif' if kind == 'avif' else kind}save_buffer")(**options)
