@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from facelight.media.files import make_folder
+    from facelight.threads import in_parallel
     from facelight.views import VIEWS
 
     portrait = options.analyzed(args)
@@ -32,8 +33,7 @@ def run(args: argparse.Namespace) -> None:
         make_folder(args.output)
         paths = {name: args.output / f"{name}.png" for name in VIEWS}
         options.check_outputs(args, *paths.values())
-        for name, path in paths.items():
-            portrait.view(name).save(path)
+        in_parallel(lambda name: portrait.view(name).save(paths[name]), VIEWS)
 
     faces = [_describe(face) for face in portrait.faces]
     width, height = portrait.photo.size

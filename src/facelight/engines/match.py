@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from facelight.lighting.harmonics import ORDERS, harmonic_basis
 from facelight.lighting.light import Light
 from facelight.lighting.look import Look, as_table
 from facelight.media.color import LUMINANCE
+from facelight.threads import in_parallel
 
 _SAMPLES = 3000
 _STEPS = (16, 8, 4)  # degrees by which the key light is moved in each round
 _SIZES = (6, 15, 35, 70)
 _STIFFNESS = np.array([1e-4, 0.02, 0.06])[ORDERS]  # so that the key explains what it can
 _LEAST_KEY = 0.03
+
+_Fit: TypeAlias = tuple[float, Light, Floats]
 
 
 def look_of(person: Person, reading: Reading) -> Look:
@@ -38,7 +42,7 @@ def look_of(person: Person, reading: Reading) -> Look:
     weights = 1 / (0.25 + photo @ LUMINANCE / (tone @ LUMINANCE))
     weights /= weights.sum()
 
-    def fit(key: Light) -> tuple[float, Light, Floats]:
+    def fit(key: Light) -> _Fit:
         """The error, and (10, 3): the key's power, then the harmonics."""
         terms = np.dstack([drawn([key], 0), flat[..., None] * basis[:, None]]) / tone[:, None]
         weighted = terms.transpose(1, 2, 0) * weights
@@ -50,15 +54,15 @@ def look_of(person: Person, reading: Reading) -> Look:
             answer = np.linalg.solve(normal, moments)
         return -float((answer * moments).sum()), key, answer[..., 0].T
 
-    def best(*fits: tuple[float, Light, Floats]) -> tuple[float, Light, Floats]:
-        return min(fits, key=lambda one: one[0])
+    def best(keys: list[Light], *known: _Fit) -> _Fit:
+        return min([*known, *in_parallel(fit, keys)], key=lambda one: one[0])
 
     found = fit(replace(reading.light.key, intensity=1))
     for step, axis in itertools.product(_STEPS, ("azimuth", "elevation")):
         key, limit = found[1], 90 if axis == "elevation" else 180
         angles = np.clip(getattr(key, axis) + np.array([-step, step]), -limit, limit)
-        found = best(found, *(fit(replace(key, **{axis: angle})) for angle in angles))
-    _, key, answer = best(*(fit(replace(found[1], size=size)) for size in _SIZES))
+        found = best([replace(key, **{axis: angle}) for angle in angles], found)
+    _, key, answer = best([replace(found[1], size=size) for size in _SIZES])
     is_lit = answer[0] @ LUMINANCE > _LEAST_KEY
     return Look(
         [Light.of_power(key.direction, answer[0], size=key.size)] if is_lit else [],

@@ -21,7 +21,7 @@ _FINEST_VIEW = 950  # and in which it is just glimpsed
 _MOST_VIEWS = 13.5  # of that size fill 12 MP; a larger photo gets larger ones, and no more work
 _LARGEST_ZOOM = 5.5  # between one scale and the next
 _OVERLAP = 0.1  # of a view's side, so that a face cut by one view is whole in the next
-_GLIMPSE = (0.12, 0.75)  # the scores of a small face that call for a closer look
+_GLIMPSE = (0.08, 0.75)  # the scores of a small face that call for a closer look
 _SMALLEST_GLIMPSE, _LARGEST_GLIMPSE = 35, 0.11  # in photo pixels, and of a view's side
 _CELLS, _CELL_FACES = 4, 1.9  # closer looks along a side of one view, and the width of each
 _EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
@@ -95,10 +95,16 @@ _FAR = _Detector("face_detection_full_range_sparse", 192, [(48, 1)])
 _NEAR = _Detector("face_detection_short_range", 128, [(16, 2), (8, 6)])
 
 
-def searches(photo: Pyramid) -> Iterator[list[Detection]]:
-    """Candidates from the usual search, then from ever less usual ones, for as long as asked."""
+def searches(photo: Pyramid, all_sizes: bool) -> Iterator[list[Detection]]:
+    """Candidates from the usual search, then from ever less usual ones, for as long as asked.
+
+    all_sizes: small faces are wanted even beside a large one.
+    """
     centre, side = next(_views(photo.box))
-    yield _FAR(photo, centre, side, 0) if side <= _PLAIN_VIEW else _in_tiles(photo)
+    if side <= _PLAIN_VIEW or not all_sizes:
+        yield _FAR(photo, centre, side, 0)
+    if side > _PLAIN_VIEW:
+        yield _in_tiles(photo)
     yield _NEAR(photo, centre, side, 0) + _NEAR(photo, centre, 1.8 * side, 0)  # fills the frame
     turns = np.radians([60, -60, 120, -120, 180]).tolist()
     turned = in_parallel(lambda turn: _FAR(photo, centre, 1.1 * side, turn), turns)

@@ -58,10 +58,14 @@ class Face:
         return (self.box & photo).area > _LEAST_SHOWN * self.box.area
 
 
-def find_faces(photo: Pyramid, *, thorough: bool = True) -> list[Face]:
-    """From left to right. thorough: if need be, also faces that fill the frame or lie sideways."""
+def find_faces(photo: Pyramid, *, thorough: bool = True, all_sizes: bool = True) -> list[Face]:
+    """From left to right.
+
+    thorough: if need be, also faces that fill the frame or lie sideways.
+    all_sizes: also small faces beside a large one, which is most of the work in a large photo.
+    """
     faces: list[Face] = []
-    for detections in searches(photo):
+    for detections in searches(photo, all_sizes):
         found = _distinct(photo, detections)
         # A face that lies upside down is faintly seen as an upright one, until the photo is turned.
         surer = [face for face in found if face.score > _CONVINCING or not faces]
@@ -71,9 +75,9 @@ def find_faces(photo: Pyramid, *, thorough: bool = True) -> list[Face]:
     return sorted(faces, key=lambda face: face.centre[0])
 
 
-def faces_in(photo: Pyramid, name: str) -> list[Face]:
+def faces_in(photo: Pyramid, name: str, *, all_sizes: bool = True) -> list[Face]:
     """`find_faces`, for a photo that must have one."""
-    if not (faces := find_faces(photo)):
+    if not (faces := find_faces(photo, all_sizes=all_sizes)):
         raise NoFaceError(f"no face found in {name}")
     return faces
 

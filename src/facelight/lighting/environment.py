@@ -29,7 +29,8 @@ def split_environment(radiance: Floats) -> tuple[list[Light], Floats]:
     directions, areas = _sphere()
     power = radiance.reshape(-1, 3).astype(float) * areas[:, None]
     is_upright = (directions[:, 1] > _FACE_ELEVATIONS[0]) & (directions[:, 1] < _FACE_ELEVATIONS[1])
-    facing = harmonic_basis(directions[is_upright]) @ harmonics(directions).T @ (power @ LUMINANCE)
+    projection = harmonics(directions).T
+    facing = harmonic_basis(directions[is_upright]) @ (projection @ (power @ LUMINANCE))
     if not facing.max() > 0:
         raise SettingError("the environment is black")
     power /= facing.max()
@@ -52,7 +53,7 @@ def split_environment(radiance: Floats) -> tuple[list[Light], Floats]:
         # The mean cosine over a disc of angular radius r is (1 + cos r) / 2.
         size = 2 * math.degrees(math.acos(min(2 * np.linalg.norm(middle) - 1, 1)))
         lights.append(Light.of_power(middle, taken.sum(0), size=size, distance=_FAR))
-    return lights, harmonics(directions).T @ power
+    return lights, projection @ power
 
 
 @cache

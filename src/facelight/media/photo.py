@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import cv2
 import numpy as np
 
 from facelight.arrays import Floats, Pixels
@@ -29,7 +30,8 @@ def to_codes(values: Floats) -> Pixels:
     """Floats in [0, 1] as 16-bit code values; integers as they are."""
     if values.dtype.kind != "f":
         return values
-    return np.rint(np.clip(values.astype(np.float32), 0, 1) * 65535).astype(np.uint16)
+    values = values.astype(np.float32, copy=False)
+    return cv2.addWeighted(values, 65535, values, 0, 0, dtype=cv2.CV_16U).reshape(values.shape)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

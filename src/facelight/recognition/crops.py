@@ -105,7 +105,7 @@ class Alignment:
     @classmethod
     def found(cls, photo: Pyramid, layout: Layout, face: int | None, name: str) -> "Alignment":
         """Of face number `face`, by default the largest."""
-        faces = faces_in(photo, name)
+        faces = faces_in(photo, name, all_sizes=face is not None)
         chosen = (faces[number] for number in pick_faces(face, faces))
         return cls.of(max(chosen, key=lambda one: one.height), layout)
 
