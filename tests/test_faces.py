@@ -6,6 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import facelight
 from facelight import NoFaceError, ReadError
+from facelight.face.landmarks import find_faces
+from facelight.media.color import SRGB
+from facelight.media.frames import Pyramid
 
 NOSE = 1
 
@@ -42,6 +45,24 @@ def test_50_pixel_faces_and_a_large_one_in_12_megapixels_are_each_found_once(ast
         photo[y : y + side, x : x + side] = cv2.resize(astronaut, (side, side), interpolation=3)
     noses = [face.landmarks[NOSE, :2] for face in facelight.analyze(photo).faces]
     assert_allclose(noses, [(x + side * 0.437, y + side * 0.252) for x, y, side in places], atol=12)
+
+
+def test_each_face_of_a_crowd_is_found_in_its_own_place(astronaut):
+    photo, side = np.full((2400, 3200, 3), 120, np.uint8), 260
+    small = cv2.resize(astronaut, (side, side), interpolation=cv2.INTER_AREA)
+    places = [(40 + 148 * n, 60 + 430 * (n % 5)) for n in range(20)]
+    for x, y in places:
+        photo[y : y + side, x : x + side] = small
+    noses = [face.landmarks[NOSE, :2] for face in find_faces(Pyramid(photo, SRGB))]
+    assert_allclose(noses, np.array(places) + side * np.array([0.437, 0.252]), atol=6)
+
+
+@pytest.mark.parametrize("side", [250, 2000])
+def test_normalize_finds_a_large_photos_only_face_at_any_size(astronaut, side):
+    photo = cv2.resize(skimage.data.coffee(), (3000, 2200))
+    photo[90 : 90 + side, 700 : 700 + side] = cv2.resize(astronaut, (side, side), interpolation=3)
+    found, wanted = (np.ravel(facelight.normalize(x, method="none")) for x in (photo, astronaut))
+    assert np.corrcoef(found, wanted)[0, 1] > 0.9
 
 
 def test_in_a_group_each_pixel_has_one_owner(pair):

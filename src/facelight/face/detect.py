@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, product
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -21,11 +22,15 @@ _FINEST_VIEW = 950  # and in which it is just glimpsed
 _MOST_VIEWS = 13.5  # of that size fill 12 MP; a larger photo gets larger ones, and no more work
 _LARGEST_ZOOM = 5.5  # between one scale and the next
 _OVERLAP = 0.1  # of a view's side, so that a face cut by one view is whole in the next
-_GLIMPSE = (0.08, 0.75)  # the scores of a small face that call for a closer look
+_GLIMPSE = (0.12, 0.75)  # the scores of a small face that call for a closer look
 _SMALLEST_GLIMPSE, _LARGEST_GLIMPSE = 35, 0.11  # in photo pixels, and of a view's side
 _CELLS, _CELL_FACES = 4, 1.9  # closer looks along a side of one view, and the width of each
+_LIKELY, _CROWDED = 0.6, 0.085  # the score and share of a view of a face that may have neighbours
+_QUARTER = 0.56  # of a view's side, for the four that then look again
 _EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
 _FAINTEST_EYE = 12  # it is darker than what lies round it by at least one part in this many
+
+_View: TypeAlias = tuple[Floats, float]  # the centre and side of a square of the photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,20 +120,34 @@ def _in_tiles(photo: Pyramid) -> list[Detection]:
     """Views so coarse that a small face is only glimpsed, and then a closer look at each glimpse,
     cost half of what views that leave no doubt would.
     """
-    (faint, sure), views = _GLIMPSE, list(_views(photo.box))
+    views = list(_views(photo.box))
+    found, finest = _searched(photo, views, []), views[-1][1]
+    # Small faces in one view lower each other's scores, so where one is, others may be hidden.
+    small = [one for one in found if one.score > _LIKELY and one.side < _CROWDED * finest]
+    quarters = [
+        (centre + np.array(corner) * side * (1 - _QUARTER) / 2, side * _QUARTER)
+        for centre, side in views
+        if side == finest and any(abs(one.centre - centre).max() < side / 2 for one in small)
+        for corner in product((-1, 1), repeat=2)
+    ]
+    return _searched(photo, quarters, found)
 
-    def glimpse(view: tuple[Floats, float]) -> list[Detection]:
+
+def _searched(photo: Pyramid, views: list[_View], found: list[Detection]) -> list[Detection]:
+    """What was found before, and what these views add."""
+    (faint, sure), longest = _GLIMPSE, max(photo.box.width, photo.box.height)
+
+    def glimpse(view: _View) -> list[Detection]:
         frame = Frame.square(*view, 0, _FAR.size)
         soft = photo.srgb(frame, outside=0)
-        if view is not views[0] and _is_blank(soft):
+        if view[1] < longest and _is_blank(soft):
             return []
         sharp = cv2.addWeighted(soft, 2, blur(soft, 1), -1, 0)
         return [one.through(frame) for one in _FAR.in_view(sharp, faint) if one.side > 1]
 
-    plain: list[Detection] = []
-    doubted: list[Detection] = []
-    for found, (_, side) in zip(in_parallel(glimpse, views), views, strict=True):
-        for one in found:
+    plain, doubted = list(found), list[Detection]()
+    for seen, (_, side) in zip(in_parallel(glimpse, views), views, strict=True):
+        for one in seen:
             is_small = _SMALLEST_GLIMPSE < one.side < _LARGEST_GLIMPSE * side
             (doubted if is_small and one.score < sure else plain).append(one)
     known, glimpses = [one for one in plain if one.score >= sure], []
@@ -136,8 +155,10 @@ def _in_tiles(photo: Pyramid) -> list[Detection]:
         if not any(one.overlaps(other.centre, other.side) for other in known):
             known.append(one)
             glimpses.append(one)
-    sheets = [glimpses[at : at + _CELLS**2] for at in range(0, len(glimpses), _CELLS**2)]
-    return [*plain, *chain(*in_parallel(partial(_closer, photo), sheets))]
+    # Dealt out like cards, so that the likeliest do not share a sheet.
+    count = math.ceil(len(glimpses) / _CELLS**2)
+    closer = in_parallel(partial(_closer, photo), [glimpses[n::count] for n in range(count)])
+    return [*plain, *chain(*closer)]
 
 
 def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:
@@ -156,8 +177,8 @@ def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:
     return found
 
 
-def _views(box: Box) -> Iterator[tuple[Floats, float]]:
-    """The centres and sides of squares: the whole photo first, then ever finer tilings of it."""
+def _views(box: Box) -> Iterator[_View]:
+    """The whole photo first, then ever finer tilings of it."""
     lengths = np.array([box.width, box.height])
     yield lengths / 2 - 0.5, (longest := float(lengths.max()))
     finest = max(_FINEST_VIEW, math.sqrt(box.area / _MOST_VIEWS))
