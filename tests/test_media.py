@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 import pytest
 import pyvips
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin
 
 import facelight
 from facelight import Light, ReadError, TooLargeError, WriteError
-from facelight.media.color import SRGB, space_of
+from facelight.media.color import SRGB, linear_to_srgb, space_of
 from facelight.media.read import read
 
 TAG = ExifTags.Base
@@ -36,6 +38,21 @@ def test_every_code_value_survives_linear_light(profile, dtype):
     tagged = profile and swatch.icc_transform(profile, input_profile="srgb").get("icc-profile-data")
     space, codes = space_of(tagged), np.arange(np.iinfo(dtype).max + 1).astype(dtype)[None]
     assert_array_equal(space.encode(space.decode(codes), dtype), codes)
+
+
+@given(st.floats(-2, 3, width=32))
+def test_8_bits_are_within_rounding_of_the_standard(value):
+    exact = 255 * linear_to_srgb(np.clip(value, 0, 1))
+    assert abs(SRGB.encode(np.full((1, 1), value, np.float32)).item() - exact) < 0.62
+
+
+@pytest.mark.parametrize("came, kept", [("4:2:0", 2), ("4:2:2", 0), ("4:4:4", 0)])
+def test_a_jpeg_has_its_colour_at_half_size_only_if_it_came_so(astronaut, tmp_path, came, kept):
+    Image.fromarray(astronaut).save(tmp_path / "a.jpg", quality=92, subsampling=came)
+    (photo := read(tmp_path / "a.jpg")).save(tmp_path / "b.jpg")
+    with Image.open(tmp_path / "b.jpg") as saved:
+        assert JpegImagePlugin.get_sampling(saved) == kept
+        assert difference(saved, photo) < 1
 
 
 def test_srgb_follows_its_standard():

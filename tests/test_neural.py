@@ -12,7 +12,8 @@ from facelight.face.eyes import find_eyes
 from facelight.media.color import SRGB, luminance
 from facelight.media.frames import Pyramid
 
-LIPS, CHEEK, NECK, NOSE_TIP = 17, 205, 152, 4
+LIPS, CHEEK, OTHER_CHEEK, NECK, NOSE_TIP = 17, 205, 425, 152, 4
+KICKERS = [Light(azimuth, 15, 3, size=30) for azimuth in (-125, 125)]
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +105,47 @@ def test_devices(astronaut, portrait, monkeypatch):
         runtime._providers("gpu")
     providers.insert(0, "CUDAExecutionProvider")
     assert runtime._providers("auto") == providers and runtime._providers("cpu") == providers[1:]
+
+
+def painted(close_up, where, factor):
+    """The close-up with its linear light multiplied inside a soft (H, W) mask."""
+    share = cv2.GaussianBlur(where.astype(np.float32), (0, 0), 3)[..., None]
+    return SRGB.encode(SRGB.decode(close_up) * (1 + share * (np.float32(factor) - 1)))
+
+
+def on_face(portrait):
+    outline = cv2.convexHull(portrait.faces[0].landmarks[:, :2].astype(np.int32))
+    return cv2.fillConvexPoly(np.zeros(portrait.photo.size[::-1], np.uint8), outline, 1) > 0
+
+
+def test_a_rim_light_leaves_black_hair_black(near, close_up):
+    hair = (np.asarray(near.view("matte"))[..., 0] > 250) & ~on_face(near)
+    hair[spot(near, NOSE_TIP)[0].start :] = False
+    photo = np.where(hair[..., None], close_up.mean(axis=2, keepdims=True) / 5, close_up)
+    relit = np.asarray(facelight.relight(photo.astype(np.uint8), KICKERS), int)
+    inside = cv2.erode(hair.view(np.uint8), np.ones((15, 15))) > 0
+    assert np.percentile(np.ptp(relit[inside], axis=1), 99) <= 2
+
+
+def test_a_grazing_light_does_not_bleach_dark_skin(close_up):
+    dark = facelight.analyze(painted(close_up, np.ones(close_up.shape[:2]), (0.2, 0.14, 0.1)))
+    before, after = (
+        luminance(SRGB.decode(np.asarray(photo)))[on_face(dark)]
+        for photo in (dark.photo, dark.relight(KICKERS))
+    )
+    assert np.percentile(after, 99) < 5 * np.median(before)
+
+
+def test_a_second_lamps_colour_leaves_the_side_that_it_lit(near, close_up):
+    columns = np.arange(close_up.shape[1]) - spot(near, NOSE_TIP)[1].start
+    side = np.broadcast_to((columns / 60).clip(0, 1), close_up.shape[:2])
+    lit = painted(close_up, side, (0.45, 0.25, 0.1))
+
+    def gap(photo):
+        left, right = (
+            SRGB.decode(np.asarray(photo))[spot(near, cheek, reach=10)].mean(axis=(0, 1))
+            for cheek in (CHEEK, OTHER_CHEEK)
+        )
+        return abs(np.log(left[0] / left[2] * right[2] / right[0]))
+
+    assert gap(facelight.relight(lit, "even")) < 0.25 * gap(lit)

@@ -7,13 +7,14 @@ import os
 import re
 import struct
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO, TypeAlias
 
 import cv2
 import numpy as np
 import pyvips
-from PIL import Image, ImageOps, PpmImagePlugin
+from PIL import Image, ImageOps, JpegImagePlugin, PpmImagePlugin
 
 from facelight.arrays import Pixels
 from facelight.errors import ReadError
@@ -36,6 +37,7 @@ _KEPT_FIELDS = re.compile(r"(exif|xmp|iptc|photoshop)-data|png-comment-.*|image-
 _PNG_TAGS = re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL)
 _LOSSLESS_WEBP = re.compile(rb"VP8L....\x2f", re.DOTALL)
 _HEADER_BYTES = 2**16
+_420 = 2  # as Pillow numbers it
 
 # Its cache of operations would keep whole photos alive.
 pyvips.cache_set_max(0)
@@ -141,6 +143,8 @@ def _from_file(file: BinaryIO, path: PathLike) -> Photo:
     elif kind == "png" and (tags := _PNG_TAGS.search(head.partition(b"IDAT")[0])):
         check_not_hdr(ord(tags[2]), path)
         profile = None if b"iCCP" in head else profile_of_tags(ord(tags[1]), ord(tags[2]), path)
+    elif kind == "jpeg":
+        extras["was_subsampled"] = _is_420(file)
     elif kind == "webp":
         extras["was_lossless_webp"] = bool(_LOSSLESS_WEBP.search(head))
     try:
@@ -186,6 +190,14 @@ def _from_ppm(file: BinaryIO, path: PathLike) -> Photo:
     return _from_pil(image)
 
 
+def _is_420(file: BinaryIO) -> bool:
+    """libvips says so of 4:2:2 as well. A header that is damaged is left for it to report."""
+    file.seek(0)
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, OSError, ValueError):
+        return JpegImagePlugin.get_sampling(JpegImagePlugin.JpegImageFile(file)) == _420
+    return False
+
+
 def _tiff_exif(file: BinaryIO, path: PathLike) -> bytes | None:
     # Pillow warns of damage here, and libvips reports it as an error just after.
     with warnings.catch_warnings(action="ignore"):
@@ -225,7 +237,6 @@ def _from_vips(image: Any, is_upright: bool = False) -> Photo:
         _from_channels(channels.reshape(image.height, image.width, -1)),
         space=space_of(profile),
         metadata=fields,
-        was_subsampled=_field(image, "jpeg-chroma-subsample") == "4:2:0",
         dpi=(dpi[::-1] if orientation > 4 else dpi) if min(dpi) > MM_PER_INCH else None,
     )
 
