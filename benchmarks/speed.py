@@ -1,6 +1,7 @@
 """Time facelight through each of its interfaces, beside its targets and the codecs' own time.
 
-python benchmarks/speed.py [--peer-ms MS] [--peer-cold-ms MS] [--photo FILE] [--clip FILE] [PART...]
+python benchmarks/speed.py [--peer-ms MS] [--peer-cold-ms MS] [--photos FOLDER] [--clip FILE]
+                           [PART...]
 
 The peer's figures are DPR's, taken on the same machine just before: its 512 px network alone, and
 a new process that loads and runs it once. Each PART is one of: photos video folders studio
@@ -10,19 +11,18 @@ recognition growth. By default all are timed.
 import argparse
 import itertools
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
+from browser import chromium, post, settled, studio_process
+from inputs import copies, jpeg, save_clip, scaled, swaying
+from measure import command, in_turns, milliseconds, row
 from PIL import Image
 
 import facelight
@@ -33,7 +33,7 @@ from facelight.recognition.crops import LAYOUTS
 from facelight.recognition.match import Matcher, Template
 
 SAMPLE = Path(__file__).parent.parent / "examples" / "portrait.jpg"
-FRAMES, PHOTOS, DRAG_SECONDS = 120, 100, 4
+FRAMES, PHOTOS, DRAG_SECONDS, MOST_MEGABYTES = 120, 100, 4, 1500
 DRAG = """async (seconds) => {
   const context = document.querySelector("#picture").getContext("2d"), draw = context.drawImage;
   const handle = document.querySelector(".handle"), end = performance.now() + 1000 * seconds;
@@ -48,111 +48,63 @@ DRAG = """async (seconds) => {
 }"""
 
 
-def milliseconds(work, runs, warm=True):
-    """The median, after one run to warm up."""
-    times = []
-    for _ in range(runs + warm):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times[warm:]))
-
-
-def row(name, value, unit="ms", most=None, least=None):
-    target = most or least
-    is_met = target and (value <= most if most else value >= least)
-    verdict = (
-        f"  {'<=' if most else '>='} {target:.1f}: {'met' if is_met else 'MISSED'}"
-        if target
-        else ""
-    )
-    print(f"{name:58}{value:8.1f} {unit:5}{verdict}", flush=True)
-    return value
-
-
 def new_lights(count):
     """Never the same twice, since a portrait remembers its last few."""
     return [Light(random.uniform(-70, 70), random.uniform(0, 40)) for _ in range(count)]
 
 
-def command(*words):
-    subprocess.run([sys.executable, "-m", "facelight", *words], check=True, capture_output=True)
+def cold(*words):
+    return 1000 * np.median([command(*words)[0] for _ in range(3)])
 
 
-def scaled(photo, longest=None, megapixels=None):
-    zoom = longest / max(photo.shape) if longest else (1e6 * megapixels / photo[..., 0].size) ** 0.5
-    return cv2.resize(
-        photo, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+def file_to_file(source, out):
+    """Our milliseconds, and Pillow's to decode and encode the same JPEG."""
+    works = (
+        lambda: facelight.relight(source).save(out),
+        lambda: Image.open(source).save(out, quality=92),
     )
-
-
-def jpeg(pixels, path):
-    Image.fromarray(pixels).save(path, quality=92)
-    return path
-
-
-def swaying(photo, count, size=(1280, 720)):
-    """Frames of a bust that never stops moving, with sensor noise."""
-    left, top, right, bottom = facelight.analyze(photo).faces[0].box
-    zoom, noise = 0.33 * size[1] / (bottom - top), np.empty((*size[::-1], 3), np.uint8)
-    for number in range(count):
-        turn = cv2.getRotationMatrix2D(
-            ((left + right) / 2, (top + bottom) / 2), 3 * np.sin(number / 13), zoom
-        )
-        turn[:, 2] += np.multiply(size, (0.5 + 0.03 * np.sin(number / 9), 0.4)) - (
-            (left + right) / 2,
-            (top + bottom) / 2,
-        )
-        frame = cv2.warpAffine(photo, turn, size, borderMode=cv2.BORDER_REPLICATE)
-        yield cv2.add(frame, cv2.randu(noise, (0,) * 3, (6,) * 3))
-
-
-def save_clip(frames, path):
-    pictures = (Picture.of_rgb(x, n, Fraction(1, 30)) for n, x in enumerate(frames))
-    with writing_clip(path, first := next(pictures), Fraction(30)) as writer:
-        for picture in itertools.chain([first], pictures):
-            writer.write(picture)
-    return path
+    return in_turns(works, 5)
 
 
 def photos(photo, scratch, args):
-    small, out, peer = scaled(photo, 512), scratch / "out.jpg", args.peer_ms or 0
-    large, little = (
-        jpeg(scaled(photo, megapixels=12), scratch / "12.jpg"),
-        jpeg(small, scratch / "a.jpg"),
-    )
+    small, out, peer = scaled(photo, 512), scratch / "out.jpg", args.peer_ms
     portrait, sky = facelight.analyze(small), scratch / "sky.hdr"
-    row(
-        "512 px array, face finding included",
-        milliseconds(lambda: facelight.relight(small), 40),
-        most=peer / 5,
-    )
-    row(
-        "  with the harmonic engine",
-        milliseconds(lambda: facelight.relight(small, engine="harmonic"), 20),
-    )
-    row(
-        "another light on that portrait",
-        milliseconds(lambda: portrait.relight(new_lights(1)), 40),
-        most=peer / 12,
-    )
     cv2.imwrite(sky, np.random.default_rng(0).pareto(1, (512, 1024, 1)).astype("f").repeat(3, 2))
-    row(
-        "a 1k environment, read and put on it",
-        milliseconds(lambda: portrait.relight(Look.environment(sky, random.random())), 5),
-    )
-    row("its light, read off to match others to", milliseconds(portrait.look, 3))
-    floor = milliseconds(lambda: Image.open(large).save(out, quality=92), 3)
-    row(
-        "12 MP JPEG, file to file",
-        milliseconds(lambda: facelight.relight(large).save(out), 3),
-        most=4 * floor,
-    )
+    works = {
+        "512 px array, face finding included": (lambda: facelight.relight(small), peer / 5),
+        "  with the harmonic engine": (lambda: facelight.relight(small, engine="harmonic"), 0),
+        "another light on that portrait": (lambda: portrait.relight(new_lights(1)), peer / 12),
+        "a 1k panorama, read and put on it": (
+            lambda: portrait.relight(Look.environment(sky, random.random())),
+            0,
+        ),
+        "its light, read off to match others to": (portrait.look, 0),
+    }
+    for name, (work, most) in works.items():
+        row(name, milliseconds(work, 30), most=most)
+    ours, floor = file_to_file(jpeg(scaled(photo, megapixels=12), scratch / "12.jpg"), out)
+    row("12 MP JPEG, file to file", ours, most=4 * floor)
     row("  Pillow's decode and encode of it", floor)
-    cold = milliseconds(lambda: command("relight", little, "-o", out, "--overwrite"), 3)
-    row("command line, cold, 512 px", cold, most=(args.peer_cold_ms or 0) / 2)
-    row("command line, cold, inspect", milliseconds(lambda: command("inspect", little), 1))
-    row("command line, --help", milliseconds(lambda: command("--help"), 3))
+    little = jpeg(small, scratch / "512.jpg")
+    took = cold("relight", little, "-o", out, "--overwrite")
+    row("command line, cold, 512 px", took, most=args.peer_cold_ms / 2)
+    row("command line, cold, inspect", cold("inspect", little))
+    row("command line, --help", cold("--help"))
+    if args.photos:
+        others(sorted(args.photos.glob("*.jpg")), out, peer)
+
+
+def others(paths, out, peer):
+    pictures = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+    times = in_turns([partial(facelight.relight, scaled(x, 512)) for x in pictures], 5)
+    row(f"{len(paths)} other photos at 512 px, median", np.median(times), most=peer / 5)
+    row("  the slowest", max(times))
+    for path, pixels in zip(paths, pictures, strict=True):
+        if (megapixels := pixels[..., 0].size / 1e6) >= 9:
+            ours, floor = file_to_file(path, out)
+            most = 4 * floor * (megapixels >= 12)
+            row(f"{path.name}, {megapixels:.0f} MP, file to file", ours, most=most)
+            row("  Pillow's decode and encode of it", floor)
 
 
 def video(photo, scratch, args):
@@ -160,28 +112,26 @@ def video(photo, scratch, args):
     if args.clip:
         with open_clip(args.clip) as clip:
             shown = (item.rgb for item in clip if isinstance(item, Picture))
-            tall = [
-                scaled(x, round(720 * max(x.shape) / len(x)))
-                for x in itertools.islice(shown, FRAMES)
-            ]
-        sides = np.array([0, 1]) * (1280 - tall[0].shape[1]) % 2 + (1280 - tall[0].shape[1]) // 2
-        clips[args.clip.name] = [np.pad(x, ((0, 0), sides, (0, 0)), "edge") for x in tall]
-    facelight.relight(photo)
+            first = itertools.islice(shown, FRAMES)
+            tall = [scaled(x, round(720 * max(x.shape) / len(x))) for x in first]
+        left = (1280 - tall[0].shape[1]) // 2
+        margins = (0, 0), (left, 1280 - tall[0].shape[1] - left), (0, 0)
+        clips[args.clip.name] = [np.pad(x, margins, "edge") for x in tall]
     for name, frames in clips.items():
-        relight = facelight.Stream().relight
-        each = milliseconds(lambda f=frames, r=relight: [r(x).size for x in f], 1, False) / len(
-            frames
-        )
-        row(
-            f"720p frame, codec apart, {name}", each, most=min(1000 / 30, (args.peer_ms or 1e9) / 6)
-        )
+        each = milliseconds(partial(stream, frames), 3) / len(frames)
+        row(f"720p frame, codec apart, {name}", each, most=args.peer_ms / 6)
+        row("  which is", 1000 / each, "fps", least=30)
         source, out = save_clip(frames, scratch / "in.mp4"), scratch / "out.mp4"
-        took = milliseconds(
-            lambda s=source, o=out: command("relight", s, "-o", o, "--overwrite"), 1, False
-        )
-        row("  file to file, from a cold start", 1000 * len(frames) / took, "fps")
-        took = milliseconds(lambda s=source, o=out: transcode(s, o), 1, False)
+        seconds, _ = command("relight", source, "-o", out, "--overwrite")
+        row("  file to file, from a cold start", len(frames) / seconds, "fps")
+        took = milliseconds(partial(transcode, source, out), 0)
         row("  its decode and encode alone", 1000 * len(frames) / took, "fps")
+
+
+def stream(frames):
+    relight = facelight.Stream().relight
+    for frame in frames:
+        relight(frame)
 
 
 def transcode(source, out):
@@ -191,30 +141,18 @@ def transcode(source, out):
 
 
 def folders(photo, scratch, _):
-    (scratch / "in").mkdir()
-    first = jpeg(scaled(photo, 1600), scratch / "in" / "0.jpg")
-    for number in range(1, PHOTOS):
-        os.link(first, first.with_stem(str(number)))
-    one, two = (
-        milliseconds(
-            lambda n=n: command("relight", scratch / "in", "-o", scratch / n, "--jobs", n), 1, False
-        )
-        for n in "12"
-    )
-    row(f"a folder of {PHOTOS} photos of 1,600 px, on two cores", two / 1000, "s")
+    source = copies(jpeg(scaled(photo, 1600), scratch / "1600.jpg"), PHOTOS, scratch / "in")
+    one, two = (command("relight", source, "-o", scratch / n, "--jobs", n)[0] for n in "12")
+    row(f"a folder of {PHOTOS} photos of 1,600 px, on two cores", two, "s")
     row("  its speed over one core's", one / two, "times", least=1.7)
 
 
 def studio(photo, scratch, _):
-    from browser import chromium, post, settled, studio_process
-
     large = jpeg(scaled(photo, megapixels=16), scratch / "16.jpg")
     with studio_process() as (address, _), chromium() as browser:
         page = browser.new_page(viewport={"width": 1500, "height": 1140})
         page.goto(address, wait_until="networkidle")
-        took = milliseconds(
-            lambda: (page.set_input_files("#photo-file", large), settled(page)), 1, False
-        )
+        took = milliseconds(lambda: (page.set_input_files("#photo-file", large), settled(page)), 0)
         row("studio: a 16 MP photo opened and drawn", took)
         page.wait_for_load_state("networkidle")
         rate = page.evaluate(DRAG, DRAG_SECONDS) / DRAG_SECONDS
@@ -226,7 +164,7 @@ def studio(photo, scratch, _):
         ]
         with ThreadPoolExecutor(2) as pool:
             draw = partial(post, f"{address}api/photos/{key}/preview")
-            took = milliseconds(lambda: list(pool.map(draw, looks)), 1, False)
+            took = milliseconds(lambda: list(pool.map(draw, looks)), 0)
         row("  the server alone", 1000 * len(looks) / took, "fps", least=25)
 
 
@@ -237,32 +175,62 @@ def recognition(photo, *_):
         took = milliseconds(lambda m=method: facelight.normalize(crop, cropped=True, method=m), 100)
         row(f"normalize a 168 x 192 crop, {method}", took, most=5)
     row("normalize a 512 px photo", milliseconds(lambda: facelight.normalize(small), 20))
+    large = scaled(photo, megapixels=12)
+    row("normalize a 12 MP photo", milliseconds(lambda: facelight.normalize(large), 5))
     rng, size = np.random.default_rng(0), (84, 96)
     gallery = [Template(x, None) for x in rng.integers(0, 256, (10_000, 84 * 96), "u1")]
     scores = Matcher("detail").scores(gallery[:1000], gallery, LAYOUTS["tight"], size)
-    row("identify 1,000 probes among 10,000", milliseconds(lambda: list(scores), 1, False))
+    row("identify 1,000 probes among 10,000", milliseconds(lambda: list(scores), 0))
 
 
-def growth(photo, *_):
+def growth(photo, scratch, _):
     small = scaled(photo, 512)
-    portrait, crowd = facelight.analyze(small), np.tile(small, (2, 5, 1))
-    sizes = [scaled(photo, megapixels=n) for n in (3, 30)]
+    portrait, out = facelight.analyze(small), scratch / "grown.jpg"
+
+    def report(name, times, peaks):
+        row(f"ten times the {name}: time", times[1] / times[0], "times", most=10)
+        row(f"  memory, from {peaks[0]:.0f} MB", peaks[1], "MB", min(10 * peaks[0], MOST_MEGABYTES))
+
+    def peak(pixels, *words):
+        source = jpeg(pixels, scratch / "growing.jpg")
+        return command("relight", source, "-o", out, "--overwrite", *words)[1]
+
     pairs = {
-        "pixels": [lambda x=x: facelight.relight(x) for x in sizes],
-        "faces, each with its pixels": [lambda x=x: facelight.relight(x) for x in (small, crowd)],
-        "lights": [lambda n=n: portrait.relight(new_lights(n)) for n in (1, 10)],
+        "pixels, 5 to 50 MP": [scaled(photo, megapixels=n) for n in (5, 50)],
+        "faces, each with its pixels": [small, np.tile(small, (2, 5, 1))],
     }
-    for name, (few, many) in pairs.items():
-        row(f"ten times the {name}", milliseconds(many, 1) / milliseconds(few, 3), "times", most=10)
+    for name, pair in pairs.items():
+        times = in_turns([partial(facelight.relight, x) for x in pair], 5)
+        report(name, times, [peak(x) for x in pair])
+    times = in_turns([lambda n=n: portrait.relight(new_lights(n)) for n in (1, 10)], 9)
+    options = [[f"--light=azimuth={5 * k}" for k in range(n)] for n in (1, 10)]
+    report("lights", times, [peak(small, *words) for words in options])
+
+    clips = [save_clip(swaying(photo, n, (320, 180)), scratch / f"{n}.mp4") for n in (300, 3000)]
+    runs = [command("relight", clip, "-o", clip.with_suffix(".mov")) for clip in clips]
+    report("frames, 10 to 100 s", *zip(*runs, strict=True))
+    little = jpeg(scaled(photo, 320), scratch / "320.jpg")
+    shoots = [copies(little, n, scratch / f"{n} photos") for n in (100, 1000)]
+    runs = [command("relight", shoot, "-o", shoot / "out") for shoot in shoots]
+    report("files, 100 to 1,000", *zip(*runs, strict=True))
+
+    data, held = jpeg(scaled(photo, 1000), scratch / "1000.jpg").read_bytes(), []
+    with studio_process() as (address, process):
+        for _ in range(200):
+            key = json.loads(post(f"{address}api/photos", data))["key"]
+            post(f"{address}api/photos/{key}/preview", b'{"look": {"lights": [{}]}}')
+            held.append(psutil.Process(process.pid).memory_info().rss / 1e6)
+    row(f"the studio after 200 photos, from {held[19]:.0f} MB after 20", held[-1], "MB")
 
 
 def main():
     parts = {f.__name__: f for f in (photos, video, folders, studio, recognition, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
-    parser.add_argument("--peer-ms", type=float)
-    parser.add_argument("--peer-cold-ms", type=float)
+    parser.add_argument("--peer-ms", type=float, default=0)
+    parser.add_argument("--peer-cold-ms", type=float, default=0)
     parser.add_argument("--photo", type=Path, default=SAMPLE, help="scaled to each size")
+    parser.add_argument("--photos", type=Path, help="a folder of other JPEGs, to time as well")
     parser.add_argument("--clip", type=Path, help="a real one, scaled and padded to 720p")
     args = parser.parse_args()
     photo = np.asarray(Image.open(args.photo).convert("RGB"))
