@@ -41,6 +41,15 @@ def add(studio, pixels, name="me.png"):
     return photo
 
 
+def test_a_preview_hides_what_is_transparent(studio, astronaut):
+    alpha = np.full((512, 512), 255, np.uint8)
+    alpha[:, 384:] = 0
+    key = add(studio, np.dstack([astronaut, alpha]))["key"]
+    data = ask(studio, f"/api/photos/{key}/preview", {"look": LOOK, "longest": 256})[1]
+    seen = np.asarray(Image.open(io.BytesIO(data)), int)
+    assert np.abs(seen[:, 200:] - 128).max() <= 2 and seen[:, :190].std() > 40
+
+
 def test_a_preview_is_the_result_at_another_size(studio, close_up):
     key = add(studio, close_up)["key"]
     whole = Image.fromarray(np.asarray(facelight.relight(close_up, Look.from_dict(LOOK))))

@@ -7,23 +7,30 @@ from typing import Self
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, Pixels
+from facelight.arrays import Floats, Pixels, mix
 from facelight.compose import Change, compose
 from facelight.face.matte import Matte
 from facelight.lighting.look import Look
+from facelight.media.color import to_8_bit
 from facelight.media.frames import Box, Frame
 from facelight.media.photo import to_codes
 from facelight.portrait import Portrait
 
+_BACKDROP = 128  # the grey behind a cut-out, whose hidden pixels must stay hidden
+
 
 @dataclass(frozen=True, eq=False)
 class Proof:
-    """frame: where its pixels lie in the photo. mattes: each face's, in those pixels."""
+    """frame: where its pixels lie in the photo. mattes: each face's, in those pixels.
+
+    alpha: (H, W) from 0 to 1, if the photo has any.
+    """
 
     portrait: Portrait
     frame: Frame
     pixels: Pixels
     mattes: tuple[Matte, ...]
+    alpha: Floats | None
 
     @classmethod
     def of(cls, portrait: Portrait, longest: int, part: Box | None = None) -> Self:
@@ -33,7 +40,9 @@ class Proof:
         frame = Frame.scaled(box, max(box.width / longest, box.height / longest, 1))
         pixels = _resized(to_codes(portrait.photo.pixels[box.inside()]), frame.size)
         mattes = (Matte(*_placed(f.matte.box, f.matte.share, frame)) for f in portrait.faces)
-        return cls(portrait, frame, pixels, tuple(mattes))
+        if (alpha := portrait.photo.alpha) is not None:
+            alpha = to_8_bit(_resized(to_codes(alpha[box.inside()]), frame.size)) / np.float32(255)
+        return cls(portrait, frame, pixels, tuple(mattes), alpha)
 
     def relight(self, look: Look, faces: Collection[int] | None = None) -> Pixels:
         """(H, W, 3) in 8-bit sRGB. faces: the numbers of those to relight; by default all."""
@@ -43,7 +52,8 @@ class Proof:
             if (faces is None or face.number in faces) and matte.box.area
         ]
         space = self.portrait.photo.space
-        return space.to_srgb(compose(self.pixels, space, changes, look))
+        srgb = space.to_srgb(compose(self.pixels, space, changes, look))
+        return srgb if self.alpha is None else mix(np.full_like(srgb, _BACKDROP), srgb, self.alpha)
 
     def _seen(self, change: Change, matte: Matte) -> Change:
         to_proof = np.vstack([self.frame.from_photo, (0, 0, 1)])
