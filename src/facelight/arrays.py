@@ -32,6 +32,10 @@ def sigmoid(logits: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
+def log_uniform(rng: "np.random.Generator", low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
 def dot(a: Floats, b: Floats) -> Floats:
     """The dot product of (..., 3) vectors."""
     return (a * b) @ np.ones(3, a.dtype)

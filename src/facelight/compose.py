@@ -85,7 +85,9 @@ def relit_photo(photo: Photo, changes: Sequence[Change], look: Look) -> Photo:
     pixels = compose(before, photo.space, changes, look)
     if pixels.dtype != photo.pixels.dtype:
         is_same, dtype = pixels == before, photo.pixels.dtype
-        pixels = np.divide(pixels, 65535, dtype=np.result_type(dtype, "f")).astype(dtype, copy=False)
+        pixels = np.divide(pixels, 65535, dtype=np.result_type(dtype, "f")).astype(
+            dtype, copy=False
+        )
         np.copyto(pixels, photo.pixels, where=is_same)
     return replace(photo, pixels=pixels)
 

@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
         work, unused = _photo, "seconds report ray"
     options.refuse(args, unused, f"does not go with {args.photo} and {args.output}")
     look = lights.look_of(args)
-    outputs = None if work is _folder else args.output, args.layer, args.save_lights, args.report
-    options.check_outputs(args, *outputs[: 3 if work is _folder else 4])
+    files = () if work is _folder else (args.output, args.layer)
+    options.check_outputs(args, *files, args.save_lights)
     status = work(args, look)
     if args.save_lights:
         look.save(args.save_lights)

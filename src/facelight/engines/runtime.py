@@ -10,7 +10,6 @@ from typing import Any
 
 from facelight.arrays import Floats
 from facelight.errors import ReadError, SetupError
-from facelight.lighting.checks import check_names
 from facelight.threads import free_cores
 
 MODEL_VERSIONS = {"pixels": 1, "maps": 2}
@@ -58,7 +57,6 @@ class Graph:
 
 def open_model(data: bytes, name: object, device: str) -> tuple[dict[str, Any], list[Graph]]:
     """The configuration that a model was trained with, and its graphs."""
-    _providers(device)
     try:
         graphs = [Graph(data, device)]
         facts = json.loads(graphs[0].metadata[METADATA_KEY])
@@ -84,7 +82,6 @@ def _runtime() -> Any:
 
 
 def _providers(device: str) -> list[str]:
-    check_names([device], DEVICES, "device")
     gpus = [name for name in _GPUS if name in _runtime().get_available_providers()]
     if device == "gpu" and not gpus:
         raise SetupError(

@@ -1,7 +1,6 @@
 """A clip, relit or normalised from file to file."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,8 +68,7 @@ def normalize_clip(
         return picture(Normalized.of(crop, method).pixels, source), True
 
     results = (cropped(item) if isinstance(item, Picture) else item for item in clip)
-    example = replace(picture(blank, clip.first), display_matrix=None)
-    return _write(clip, output, example, results, False, progress)
+    return _write(clip, output, picture(blank, clip.first), results, False, progress)
 
 
 def _write(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from facelight.arrays import Floats, dot, smoothstep
+from facelight.arrays import Floats, dot, log_uniform, smoothstep
 from facelight.lighting.light import Light
 from facelight.stage.blender import Props
 from facelight.stage.paint import paint
@@ -72,18 +72,17 @@ def sample_lights(
     rng: np.random.Generator, count: int, placement: Placement, is_wide: bool
 ) -> list[Light]:
     """As seen from the face: first the paper's, then any from the side and behind."""
-
-    def size(low: float, high: float) -> float:
-        return low * (high / low) ** rng.random()
-
     lights = []
     for x, y, z in rng.uniform(*PAPER_VOLUME, (paper_count(count, is_wide), 3)):
         seen = placement.view @ ((x, z, y) - placement.shift)
-        lights.append(Light.toward(seen, size=size(*_HARD_SIZES), distance=np.hypot.reduce(seen)))
+        size = log_uniform(rng, *_HARD_SIZES)
+        lights.append(Light.toward(seen, size=size, distance=np.hypot.reduce(seen)))
     while len(lights) < count:
         azimuth = rng.uniform(-1, 1) * rng.choice([100, 160], p=[0.7, 0.3])
         elevation, distance = np.degrees(np.arcsin(rng.uniform(-0.6, 0.95))), rng.uniform(0.8, 3)
-        lights.append(Light(azimuth, elevation, size=size(*_ALL_SIZES), distance=distance))
+        lights.append(
+            Light(azimuth, elevation, size=log_uniform(rng, *_ALL_SIZES), distance=distance)
+        )
     return lights
 
 

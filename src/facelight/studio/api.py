@@ -27,7 +27,7 @@ from facelight.portrait import analyze
 from facelight.sitter import Sitter
 from facelight.studio.command import folder_command, needs_file
 from facelight.studio.pictures import jpeg_of
-from facelight.studio.server import new_app
+from facelight.studio.server import STATIC, new_app
 from facelight.studio.shelf import Opened, Shelf
 from facelight.threads import worker_pool
 
@@ -139,7 +139,7 @@ def studio_app(engine: EngineChoice) -> FastAPI:
     async def turned(request: Request, degrees: str = "0") -> Any:
         return (await _asked(request)).parsed().turned(degrees).to_dict()
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
     for kind in (FacelightError, HTTPException, ValidationError, MemoryError, ClientDisconnect):
         app.add_exception_handler(kind, _in_plain_words)
     return app

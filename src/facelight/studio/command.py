@@ -7,9 +7,7 @@ from dataclasses import fields
 
 from facelight.engines import EngineChoice
 from facelight.lighting.light import Light
-from facelight.lighting.look import Look
-
-_SETTINGS = ("ambient", "keep", "exposure", "strength", "background")
+from facelight.lighting.look import Look, Settings
 
 
 def needs_file(look: Look) -> bool:
@@ -23,7 +21,8 @@ def folder_command(look: Look, light_file: str, engine: EngineChoice) -> str:
         words.append(f"--lights={light_file}")
     else:
         words += [f"--light={_spelled(light)}" for light in look.lights]
-        words += [f"--{name}={_value(look, name)}" for name in _SETTINGS if _is_set(look, name)]
+        changed = (name for name in Settings.__annotations__ if _is_set(look, name))
+        words += [f"--{name}={_value(look, name)}" for name in changed]
     if engine["engine"]:
         words.append(f"--engine={engine['engine']}")
     if engine["model"]:

@@ -3,16 +3,13 @@
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from starlette.responses import FileResponse, StreamingResponse
 
 from facelight.arrays import Pixels
 from facelight.jobs.camera import Latest
 from facelight.studio.pictures import jpeg_of
-from facelight.studio.server import new_app, serving
-
-_STATIC = Path(__file__).with_name("static")
+from facelight.studio.server import STATIC, new_app, serving
 
 
 @contextmanager
@@ -24,11 +21,11 @@ def previewing(port: int) -> Iterator[tuple[str, Callable[[Pixels], None]]]:
 
     @app.get(f"/{secret}/")
     def page() -> FileResponse:
-        return FileResponse(_STATIC / "camera.html")
+        return FileResponse(STATIC / "camera.html")
 
     @app.get("/studio.css")
     def style() -> FileResponse:
-        return FileResponse(_STATIC / "studio.css")
+        return FileResponse(STATIC / "studio.css")
 
     @app.get(f"/{secret}/frames")
     def stream() -> StreamingResponse:

@@ -7,16 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from facelight.arrays import Floats, blur, smoothstep
+from facelight.arrays import Floats, blur, log_uniform, smoothstep
 from facelight.media.color import LUMINANCE, SRGB, luminance
 
 _FACE_LEVEL = (0.025, 0.5)  # linear, from a dim or dark face to a bright one
 _GREY_SHARE = 0.2
 _JPEG_SHARE = 0.15
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
 
 
 def cast(rng: Generator, spread: float) -> Floats:
@@ -32,11 +28,11 @@ def clouds(rng: Generator, size: int, cells: float, channels: int = 1) -> Floats
     return cv2.resize(noise, (size, size), interpolation=cv2.INTER_CUBIC)
 
 
-def background(rng: Generator, size: int, level: float) -> Floats:
-    """(S, S, 3), patches of colour, darker or brighter than a face of that level."""
+def background(rng: Generator, size: int) -> Floats:
+    """(S, S, 3), patches of colour, darker or brighter than a face of level 1."""
     patches = np.sign(clouds(rng, size, log_uniform(rng, 2, 12)))[..., None] * rng.random()
     stops = 0.3 * clouds(rng, size, 3, 3) + np.float32(0.7) * patches
-    return np.exp(stops) * (cast(rng, 0.3) * np.float32(level * log_uniform(rng, 0.03, 3)))
+    return np.exp(stops) * (cast(rng, 0.3) * np.float32(log_uniform(rng, 0.03, 3)))
 
 
 def outside_shadow(rng: Generator, points: Floats, direction: Floats) -> Floats:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from facelight.arrays import Floats, blur, scale, smoothstep
+from facelight.arrays import Floats, blur, log_uniform, scale, smoothstep
 from facelight.engines import sight
 from facelight.errors import ReadError
 from facelight.lighting.light import Light
@@ -20,9 +20,10 @@ from facelight.lighting.look import DEFAULT_AMBIENT
 from facelight.media.color import LUMINANCE, luminance
 from facelight.renders import Scene
 from facelight.training import camera
-from facelight.training.camera import Camera, cast, log_uniform
+from facelight.training.camera import Camera
 from facelight.training.config import Config
 from facelight.training.markings import features_of, markings
+from facelight.training.old_light import OldLight
 from facelight.training.sightings import Library, Sighting, Studied
 
 TARGETS = 2  # lights asked of each photo: they share the cost of reading it
@@ -138,22 +139,19 @@ class Examples(Dataset[Example]):
         sheen = np.minimum(cv2.merge([_SKY_SHEEN * matte] * 3), 0.65 * sky)
         flat = (sky - sheen) * marks
         lights = [view.seen(light) for light in studied.scene.lights]
-        key, key_light, others, even = _mixture(studied, lights, shape[..., :3], rng)
-        parts = [under(key) * key_light, (flat + gloss * sheen) * even]
-        if rng.random() < 0.22:
-            parts[0] = scale(parts[0], camera.outside_shadow(rng, points, lights[key].direction))
-        parts += [under(number) * color for number, color in others]
-        mixed = sum(parts[1:], parts[0])
+        old = OldLight(lights, under, level, rng)
+        mixed = old.usual(flat + gloss * sheen, shape[..., :3], points)
+        mixed, lens, overexposure = old.with_trouble(mixed, Camera.random(rng), level(flat))
 
         # Exposure is relative to the photo, and white is the photo's own overall colour.
-        lens, default = Camera.random(rng), under(0) + DEFAULT_AMBIENT * flat
+        default = under(0) + DEFAULT_AMBIENT * flat
         white = np.tensordot(skin, mixed, 2) / (np.tensordot(skin, default, 2) + 1e-6)
         white = (white / (white @ LUMINANCE + 1e-9)).astype(np.float32)
         sensed = lens.sense(mixed)
-        sensed = sensed / level(sensed) + scale(camera.background(rng, size, 1), 1 - matte)
+        sensed = sensed / level(sensed) + scale(camera.background(rng, size), 1 - matte)
         if lens.is_grey:
             sensed = cv2.merge([luminance(sensed)] * 3)
-        photo = lens.record(lens.tone(sensed), rng)
+        photo = lens.record(lens.tone(sensed * np.float32(overexposure)), rng)
         # The tone curve stays on the albedo, where it is part of how the person looks.
         flat = lens.sense(flat * white)
         evenly = flat / level(flat) + np.float32(0.02)
@@ -193,26 +191,6 @@ class Examples(Dataset[Example]):
             if studied.sightings:
                 return studied
         raise ReadError("no face can be found in these scenes; render them larger")
-
-
-def _mixture(
-    studied: Studied, lights: list[Light], normals: Floats, rng: Generator
-) -> tuple[int, Floats, list[tuple[int, Floats]], Floats]:
-    """A key light's number and colour, other lights with theirs, and (S, S, 3) light from all
-    round: a sky and walls, brighter and of another colour on one side.
-    """
-    forward = np.array([light.direction[2] for light in lights])
-    odds = smoothstep(-0.15, 0.5, forward)
-    key = 0 if rng.random() < 0.2 else int(rng.choice(len(lights), p=odds / odds.sum()))
-    is_flash = rng.random() < 0.3
-    others = [
-        (int(rng.integers(len(lights))), cast(rng, 0.3) * np.float32(log_uniform(rng, 0.08, 2)))
-        for _ in range(0 if is_flash else rng.integers(3))
-    ]
-    amount = log_uniform(rng, *((0.004, 0.08) if is_flash else (0.06, 3)))
-    slope = rng.normal((0, 0.3, 0.3), 0.45) + rng.normal(0, 0.08, (3, 3))
-    even = np.exp(cv2.transform(np.ascontiguousarray(normals), slope))
-    return key, cast(rng, 0.1), others, even * (cast(rng, 0.2) * np.float32(amount))
 
 
 def _in_photo(rng: Generator, size: int) -> Floats:

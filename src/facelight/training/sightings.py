@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from facelight.arrays import Floats, scale
+from facelight.arrays import Floats, log_uniform, scale
 from facelight.engines import sight
 from facelight.face.geometry import head_box
 from facelight.face.landmarks import find_faces
@@ -74,9 +74,9 @@ class Library:
     ) -> Sighting | None:
         size = len(sky)
         key = rng.choice([n for n, light in enumerate(scene.lights) if light.direction[2] > 0.3])
-        picture = lit[key, ..., :3] + sky[..., :3] * camera.log_uniform(rng, 0.03, 1)
+        picture = lit[key, ..., :3] + sky[..., :3] * log_uniform(rng, 0.03, 1)
         level = np.average(luminance(picture), weights=scene["face"] + 1e-6) + 1e-6
-        picture = picture / level + scale(camera.background(rng, size, 1), 1 - sky[..., 3])
+        picture = picture / level + scale(camera.background(rng, size), 1 - sky[..., 3])
         zoom = int(rng.choice([1, 2, 3]))
         codes = SRGB.encode((picture * rng.uniform(0.1, 0.3)).astype(np.float32))
         photo = Pyramid(cv2.resize(codes, None, fx=zoom, fy=zoom), SRGB)
