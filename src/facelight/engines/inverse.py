@@ -22,6 +22,8 @@ _BARE = (0.3, 0.8)  # of the skin's brightness
 _JAW_CM = (-1.0, -3.0)  # heights on the face, above a beard and within it
 _UNEVEN = (0.15, 0.6)  # the logarithm of one side's old light over the other's
 _BLEACHED = (0.75, 0.4)  # the luminance at which a camera has turned skin white, and has not
+_GLOSSY = (2.2, 1.0)  # the same for a highlight, over the skin's brightness
+_CAST_CM = 0.9  # anything finer is the skin's own
 _MOST_CAST = 0.7  # as a logarithm
 _THIN_CM = 1.0  # the widest dark line that is no shadow
 _FILLED = (0.3, 0.08)  # of the skin's brightness: what needs no fill, and what needs it all
@@ -102,14 +104,15 @@ class Inverse:
         cm, flat, stops = pixels_per_cm / 2, flat + np.float32(0.02 * level), cv2.log(gain)
         mirror, bright = sight.mirror(guide, cm), luminance(flat)
         uneven = smoothstep(*_UNEVEN, np.abs(blur(stops - mirror(stops), cm)))
-        trust = smoothstep(0, 0.4 * level, grey) * smoothstep(*_BLEACHED, grey) ** 2 + 0.03
+        trust = smoothstep(0, 0.3 * level, grey) * smoothstep(*_BLEACHED, grey) ** 2
+        trust = trust * smoothstep(*_GLOSSY, grey / np.float32(level)) + np.float32(0.03)
         color, other = cv2.log(scale(flat, 1 / bright)), mirror(trust)
         cast = scale(mirror(color) - color, uneven * other / (trust + other))
         is_bare = smoothstep(*_BARE, bright / np.float32(level))
         weight = guide[..., sight.SKIN] * is_bare
-        cast = spread(cast, weight * mirror(weight), 0.3 * cm).clip(-_MOST_CAST, _MOST_CAST)
+        cast = spread(cast, weight * mirror(weight), _CAST_CM * cm).clip(-_MOST_CAST, _MOST_CAST)
         tint = cv2.exp(scale(cv2.resize(scale(cast, is_bare), close.shape), close))
-        return replace(self, gain=self.gain * tint, fill=self.fill * tint)
+        return replace(self, gain=self.gain * tint)
 
     def balanced(self, factor: Floats, plain: Floats, close: Floats, is_skin: Floats) -> Self:
         """Times (3,); and where not `close` to the face, drawn toward the (H, W) gain of the body.

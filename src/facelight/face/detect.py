@@ -25,7 +25,7 @@ _OVERLAP = 0.1  # of a view's side, so that a face cut by one view is whole in t
 _GLIMPSE = (0.12, 0.75)  # the scores of a small face that call for a closer look
 _SMALLEST_GLIMPSE, _LARGEST_GLIMPSE = 35, 0.11  # in photo pixels, and of a view's side
 _CELLS, _CELL_FACES = 4, 1.9  # closer looks along a side of one view, and the width of each
-_LIKELY, _CROWDED = 0.6, 0.085  # the score and share of a view of a face that may have neighbours
+_LIKELY, _CROWD, _TINY = 0.6, 6, 0.085  # a score; how many such, or one how small, may hide more
 _QUARTER = 0.56  # of a view's side, for the four that then look again
 _EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
 _FAINTEST_EYE = 12  # it is darker than what lies round it by at least one part in this many
@@ -105,29 +105,35 @@ def searches(photo: Pyramid, all_sizes: bool) -> Iterator[list[Detection]]:
 
     all_sizes: small faces are wanted even beside a large one.
     """
-    centre, side = next(_views(photo.box))
-    if side <= _PLAIN_VIEW or not all_sizes:
-        yield _FAR(photo, centre, side, 0)
-    if side > _PLAIN_VIEW:
-        yield _in_tiles(photo)
+    box = photo.box
+    centre, side = np.array([box.width, box.height]) / 2 - 0.5, max(box.width, box.height)
+    whole = _FAR(photo, centre, side, 0)
+    if side > _PLAIN_VIEW and not all_sizes:
+        yield [one for one in whole if one.score >= _GLIMPSE[1]]
+    yield whole if side <= _PLAIN_VIEW else _in_tiles(photo, whole)
     yield _NEAR(photo, centre, side, 0) + _NEAR(photo, centre, 1.8 * side, 0)  # fills the frame
     turns = np.radians([60, -60, 120, -120, 180]).tolist()
     turned = in_parallel(lambda turn: _FAR(photo, centre, 1.1 * side, turn), turns)
     yield [detection for detection in chain(*turned) if detection.score > _MIN_TURNED_SCORE]
 
 
-def _in_tiles(photo: Pyramid) -> list[Detection]:
+def _in_tiles(photo: Pyramid, found: list[Detection]) -> list[Detection]:
     """Views so coarse that a small face is only glimpsed, and then a closer look at each glimpse,
     cost half of what views that leave no doubt would.
     """
     views = list(_views(photo.box))
-    found, finest = _searched(photo, views, []), views[-1][1]
-    # Small faces in one view lower each other's scores, so where one is, others may be hidden.
-    small = [one for one in found if one.score > _LIKELY and one.side < _CROWDED * finest]
+    found, finest = _searched(photo, views, found), views[-1][1]
+    likely = [one for one in found if one.score > _LIKELY]
+
+    def may_hide(centre: Floats) -> bool:
+        """Faces in one view lower each other's scores, and small ones most."""
+        sides = [one.side for one in likely if abs(one.centre - centre).max() < finest / 2]
+        return len(sides) >= _CROWD or min(sides, default=finest) < _TINY * finest
+
     quarters = [
         (centre + np.array(corner) * side * (1 - _QUARTER) / 2, side * _QUARTER)
         for centre, side in views
-        if side == finest and any(abs(one.centre - centre).max() < side / 2 for one in small)
+        if side == finest and may_hide(centre)
         for corner in product((-1, 1), repeat=2)
     ]
     return _searched(photo, quarters, found)
@@ -135,30 +141,40 @@ def _in_tiles(photo: Pyramid) -> list[Detection]:
 
 def _searched(photo: Pyramid, views: list[_View], found: list[Detection]) -> list[Detection]:
     """What was found before, and what these views add."""
-    (faint, sure), longest = _GLIMPSE, max(photo.box.width, photo.box.height)
+    faint, sure = _GLIMPSE
+    known = [one for one in found if one.score >= sure]
 
     def glimpse(view: _View) -> list[Detection]:
         frame = Frame.square(*view, 0, _FAR.size)
         soft = photo.srgb(frame, outside=0)
-        if view[1] < longest and _is_blank(soft):
+        if _is_blank(soft):
             return []
         sharp = cv2.addWeighted(soft, 2, blur(soft, 1), -1, 0)
         return [one.through(frame) for one in _FAR.in_view(sharp, faint) if one.side > 1]
 
     plain, doubted = list(found), list[Detection]()
     for seen, (_, side) in zip(in_parallel(glimpse, views), views, strict=True):
-        for one in seen:
+        for one in _apart(seen, known):
             is_small = _SMALLEST_GLIMPSE < one.side < _LARGEST_GLIMPSE * side
             (doubted if is_small and one.score < sure else plain).append(one)
     known, glimpses = [one for one in plain if one.score >= sure], []
     for one in sorted(doubted, key=lambda one: -one.score):
-        if not any(one.overlaps(other.centre, other.side) for other in known):
+        if _apart([one], known):
             known.append(one)
             glimpses.append(one)
     # Dealt out like cards, so that the likeliest do not share a sheet.
     count = math.ceil(len(glimpses) / _CELLS**2)
     closer = in_parallel(partial(_closer, photo), [glimpses[n::count] for n in range(count)])
     return [*plain, *chain(*closer)]
+
+
+def _apart(some: list[Detection], known: list[Detection]) -> list[Detection]:
+    """Those that are not one of the known. A crowd can pass for one large face, and hides none."""
+    return [
+        one
+        for one in some
+        if not any(one.overlaps(k.centre, k.side) and k.side < 2 * one.side for k in known)
+    ]
 
 
 def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:
@@ -178,11 +194,10 @@ def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:
 
 
 def _views(box: Box) -> Iterator[_View]:
-    """The whole photo first, then ever finer tilings of it."""
-    lengths = np.array([box.width, box.height])
-    yield lengths / 2 - 0.5, (longest := float(lengths.max()))
+    """Ever finer tilings of a photo."""
+    lengths, longest = np.array([box.width, box.height]), max(box.width, box.height)
     finest = max(_FINEST_VIEW, math.sqrt(box.area / _MOST_VIEWS))
-    scales = max(math.ceil(math.log(longest / finest, _LARGEST_ZOOM)), 0)
+    scales = max(math.ceil(math.log(longest / finest, _LARGEST_ZOOM)), 1)
     for widest in np.geomspace(longest, finest, scales + 1)[1:]:
         counts = np.ceil((lengths / widest - _OVERLAP) / (1 - _OVERLAP)).clip(1).astype(int)
         # The smallest views of which that many cover the photo.

@@ -28,6 +28,7 @@ _GAZE_CM = 0.7  # how far an iris usually is from the middle, since an eye's cor
 _SHADE_CM = 0.9  # what varies more slowly than this is the light on the eye
 _FAINTEST, _LEAST_GLINT = 0.001, 0.1  # linear light
 _WIDEST_GLINT_CM = 0.45
+_WHITE_FROM_CM, _MOST_WHITE = (0.45, 0.8), 3.0  # off the middle; and over what lies round it
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +83,16 @@ def _eye(photo: Pyramid, lids: Floats, pixels_per_cm: float) -> Eye | None:
     grey = cv2.sqrt(luminance(without_glints) + np.float32(1e-4))
     grey = grey / blur(grey, _SHADE_CM * cm)
 
-    # The iris is the disc that most darkens the opening.
-    darkness = (np.average(grey, weights=inside + 1e-6) - grey) * inside
-    votes = cv2.filter2D(darkness, -1, _disc(_IRIS_CM * cm), borderType=cv2.BORDER_CONSTANT)
     columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.size))
     aside = np.hypot(columns - columns.mean(), rows - rows.mean()) / cm
+    # A narrow strip of white is as thin as a catchlight, and is put back toward the corners.
+    lost = (luminance(crop) + np.float32(1e-4)) / (luminance(without_glints) + np.float32(1e-4))
+    marked = grey * cv2.sqrt(
+        1 + (lost - 1).clip(0, _MOST_WHITE) * smoothstep(*_WHITE_FROM_CM, aside)
+    )
+    # The iris is the disc that most darkens the opening.
+    darkness = (np.average(marked, weights=inside + 1e-6) - marked) * inside
+    votes = cv2.filter2D(darkness, -1, _disc(_IRIS_CM * cm), borderType=cv2.BORDER_CONSTANT)
     votes = votes * np.exp(-0.5 * (aside / _GAZE_CM) ** 2)
     best = (votes - 0.85 * votes.max()).clip(0, np.inf) + 1e-12
     centre = np.array([np.average(axis, weights=best) for axis in (columns, rows)], np.float32)
