@@ -29,7 +29,7 @@ def smoothstep(low: float, high: float, x: Floats) -> Floats:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
 
 
 def log_uniform(rng: "np.random.Generator", low: float, high: float) -> float:

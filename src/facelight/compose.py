@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -20,8 +20,8 @@ from facelight.threads import in_parallel
 _KNEE = 0.55  # linear light above which added brightness is rolled off
 _WHITENING = 0.6  # how far light that is rolled off turns a colour toward white, as film does
 _RICHER = (0.1, 1.1)  # colour added in new shade: to black, and for each unit of brightness
-# Small tiles stay in the processor's cache, and large ones keep threads out of each other's way.
-_TILES, _TILE_PIXELS, _WIDEST_TILE = 4, (2**17, 2**18), 1300
+# Small strips stay in the processor's cache, and large ones keep threads out of each other's way.
+_STRIPS, _STRIP_PIXELS = 4, (2**17, 2**18)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,21 +106,23 @@ def compose(pixels: Pixels, space: ColorSpace, changes: Sequence[Change], look: 
             cv2.accumulateProduct(space.srgb_to_own(light), share, linear[box.inside(tile)])
         return linear
 
-    def relight(tile: Box) -> None:
-        result[tile.inside()] = pixels[tile.inside()]
-        parts = [(change, box) for change in changes if (box := change.matte.within(tile)).area]
-        if background == 1:
-            if not parts:
-                return
-            tile = Box.holding(box for _, box in parts)
-        codes, planes = pixels[tile.inside()], cv2.split(lit(tile, parts))
-        roll_off(planes, lambda part: space.decode(reduce(cv2.max, cv2.split(codes[part]))))
-        cv2.merge([space.encode(plane, pixels.dtype) for plane in planes], result[tile.inside()])
+    def relight(strip: Box) -> None:
+        result[strip.inside()] = pixels[strip.inside()]
+        parts = [(change, box) for change in changes if (box := change.matte.within(strip)).area]
+        for tile in Box.side_by_side(box for _, box in parts) if background == 1 else [strip]:
+            own = [(change, box) for change, box in parts if (box & tile).area]
+            codes, planes = pixels[tile.inside()], cv2.split(lit(tile, own))
+            roll_off(planes, partial(_peak, space, codes))
+            cv2.merge([space.encode(x, pixels.dtype) for x in planes], result[tile.inside()])
 
     whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
-    size = int(np.clip(whole.area // _TILES, *_TILE_PIXELS))
-    in_parallel(relight, whole.tiles(size, _WIDEST_TILE))
+    size = int(np.clip(whole.area // _STRIPS, *_STRIP_PIXELS))
+    in_parallel(relight, whole.tiles(size, whole.width))
     return result
+
+
+def _peak(space: ColorSpace, codes: Pixels, part: tuple[slice, slice]) -> Floats:
+    return space.decode(reduce(cv2.max, cv2.split(codes[part])))
 
 
 def roll_off(planes: Sequence[Floats], old_peak: Callable[[tuple[slice, slice]], Floats]) -> None:

@@ -1,10 +1,9 @@
 """The small network that lights a shape, and the limits that real photos need put on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
-import cv2
 import numpy as np
 
 from facelight.arrays import Floats
@@ -19,9 +18,9 @@ _GRAZING_SHEEN = 0.4  # the most, over the skin's brightness, for a light straig
 
 def answers(
     lighter: Callable[..., list[Floats]], relief: Floats, pixels_per_cm: float
-) -> Callable[[Light], Floats]:
-    """A function from a light, whose colour and intensity it passes over, to (S, S, 4): direct
-    light, bounced light, sheen, and the logit of being out of shadow.
+) -> Callable[[Light], Sequence[Floats]]:
+    """A function from a light, whose colour and intensity it passes over, to four (S, S) planes:
+    direct light, bounced light, sheen, and the logit of being out of shadow.
     """
     remembered = lru_cache(_KEPT)(partial(_answer, lighter, relief, pixels_per_cm))
     return lambda light: remembered(replace(light, intensity=1, color="white"))
@@ -29,7 +28,7 @@ def answers(
 
 def _answer(
     lighter: Callable[..., list[Floats]], relief: Floats, pixels_per_cm: float, light: Light
-) -> Floats:
+) -> Sequence[Floats]:
     horizon = sight.horizon(relief, pixels_per_cm, light.direction)
     ((direct, bounce, sheen, logit),) = lighter(horizon=horizon[None], light=sight.describe(light))
     # The network blurs a shadow whose place it doubts. A small light's edge is sharp anywhere.
@@ -39,4 +38,4 @@ def _answer(
     if (behind := -float(light.direction[2])) > 1e-3:
         # Smooth rendered skin mirrors a grazing light, which pores and down would scatter.
         sheen = _GRAZING_SHEEN / behind * np.tanh(sheen * (behind / _GRAZING_SHEEN))
-    return cv2.merge([direct, bounce, sheen, logit])
+    return direct, bounce, sheen, logit

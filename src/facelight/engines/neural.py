@@ -91,10 +91,10 @@ class NeuralReading:
         bright = blur(luminance(inverse.flat), _PORE_CM * cm) / np.float32(level)
         inner = smoothstep(0.5, 0.95, blur(face, 0.6 * cm))
         sheen = self._sheen_of(bright, inner)
-        self._sheen = cv2.split(self._enlarged(sheen))
+        self._sheen = [self._enlarged(plane) for plane in cv2.split(sheen)]
 
         balance, self._old = self._exposure(
-            inverse, sheen, default.result(), guides[..., sight.SKIN]
+            inverse, sheen, cv2.merge(default.result()), guides[..., sight.SKIN]
         )
         self._body_inverse = 1 / off_face(
             harmonic_basis(person.body.normals) @ self._old.brightness
@@ -144,7 +144,7 @@ class NeuralReading:
         new = self._enlarged(from_all_round(self.head.normals, ambient, surround))
         glints: list[tuple[Box, Floats]] = []
         for light, answer in zip(lights, in_parallel(self._answer, lights), strict=True):
-            direct, bounce, sheen, logit = cv2.split(self._enlarged(answer))
+            direct, bounce, sheen, logit = map(self._enlarged, answer)
             seen, color = sigmoid(logit), light.linear_rgb
             direct *= seen
             sheen *= seen

@@ -25,7 +25,7 @@ _OVERLAP = 0.1  # of a view's side, so that a face cut by one view is whole in t
 _GLIMPSE = (0.12, 0.75)  # the scores of a small face that call for a closer look
 _SMALLEST_GLIMPSE, _LARGEST_GLIMPSE = 35, 0.11  # in photo pixels, and of a view's side
 _CELLS, _CELL_FACES = 4, 1.9  # closer looks along a side of one view, and the width of each
-_LIKELY, _CROWD, _TINY = 0.6, 6, 0.085  # a score; how many such, or one how small, may hide more
+_LIKELY, _CROWD, _TINY = 0.72, 6, 0.085  # a score; how many such, or one how small, may hide more
 _QUARTER = 0.56  # of a view's side, for the four that then look again
 _EYE_PIXELS = 9  # in a view; a face with larger eyes has smaller dark spots too
 _FAINTEST_EYE = 12  # it is darker than what lies round it by at least one part in this many
@@ -123,7 +123,7 @@ def _in_tiles(photo: Pyramid, found: list[Detection]) -> list[Detection]:
     """
     views = list(_views(photo.box))
     found, finest = _searched(photo, views, found), views[-1][1]
-    likely = [one for one in found if one.score > _LIKELY]
+    likely = _new([one for one in found if one.score > _LIKELY], [])
 
     def may_hide(centre: Floats) -> bool:
         """Faces in one view lower each other's scores, and small ones most."""
@@ -154,27 +154,23 @@ def _searched(photo: Pyramid, views: list[_View], found: list[Detection]) -> lis
 
     plain, doubted = list(found), list[Detection]()
     for seen, (_, side) in zip(in_parallel(glimpse, views), views, strict=True):
-        for one in _apart(seen, known):
+        for one in _new(seen, known):
             is_small = _SMALLEST_GLIMPSE < one.side < _LARGEST_GLIMPSE * side
             (doubted if is_small and one.score < sure else plain).append(one)
-    known, glimpses = [one for one in plain if one.score >= sure], []
-    for one in sorted(doubted, key=lambda one: -one.score):
-        if _apart([one], known):
-            known.append(one)
-            glimpses.append(one)
+    glimpses = _new(doubted, [one for one in plain if one.score >= sure])
     # Dealt out like cards, so that the likeliest do not share a sheet.
     count = math.ceil(len(glimpses) / _CELLS**2)
     closer = in_parallel(partial(_closer, photo), [glimpses[n::count] for n in range(count)])
     return [*plain, *chain(*closer)]
 
 
-def _apart(some: list[Detection], known: list[Detection]) -> list[Detection]:
-    """Those that are not one of the known. A crowd can pass for one large face, and hides none."""
-    return [
-        one
-        for one in some
-        if not any(one.overlaps(k.centre, k.side) and k.side < 2 * one.side for k in known)
-    ]
+def _new(some: list[Detection], known: list[Detection]) -> list[Detection]:
+    """The best of each face that is not yet known. A crowd can pass for one large face."""
+    kept = list(known)
+    for one in sorted(some, key=lambda one: -one.score):
+        if not any(one.overlaps(k.centre, k.side) and k.side < 2 * one.side for k in kept):
+            kept.append(one)
+    return kept[len(known) :]
 
 
 def _closer(photo: Pyramid, glimpses: list[Detection]) -> list[Detection]:

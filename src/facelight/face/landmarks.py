@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from facelight.errors import NoFaceError, SettingError
 from facelight.face.detect import Detection, searches
 from facelight.face.networks import Network
 from facelight.media.frames import Box, Frame, Pyramid
+from facelight.threads import in_parallel
 
 FOREHEAD, CHIN = 10, 152
 _EYE_CORNERS = [33, 263]
@@ -112,14 +113,22 @@ def fit_landmarks(photo: Pyramid, centre: Floats, side: float, roll: float) -> F
 
 def _distinct(photo: Pyramid, detections: list[Detection]) -> list[Face]:
     faces: list[Face] = []
-    for detection in sorted(detections, key=lambda d: -d.score):
-        if detection.score <= _MIN_JOINT_SCORE:
-            break
-        if any(detection.overlaps(face.centre, face.height) for face in faces):
-            continue
-        face = _confirm(photo, detection)
-        if face and not any(is_same(face, other) for other in faces):
-            faces.append(face)
+    left = sorted((d for d in detections if d.score > _MIN_JOINT_SCORE), key=lambda d: -d.score)
+    while left:
+        # The best of each place are tried together, and the others only if those fail.
+        best = [
+            one
+            for at, one in enumerate(left)
+            if not any(one.overlaps(other.centre, other.side) for other in left[:at])
+        ]
+        for face in in_parallel(partial(_confirm, photo), best):
+            if face and not any(is_same(face, other) for other in faces):
+                faces.append(face)
+        left = [
+            one
+            for one in left
+            if one not in best and not any(one.overlaps(x.centre, x.height) for x in faces)
+        ]
     return faces
 
 

@@ -119,26 +119,28 @@ def _color_line(front: Floats, back: Floats) -> tuple[Floats, Floats]:
     """The local colours of person and background, as a rule for unmixing them.
 
     Both are (H, W, 4): mean colour and mean square. Returns (H, W, 4), which maps (r, g, b, 1) to
-    the person's proportion, and (H, W, 3): how far to trust that, and the brightness of each.
+    the person's proportion, and (H, W, 2): how far to trust that, and the background's brightness
+    over the person's.
     """
     scatter = front[..., 3] + back[..., 3] - (front * front + back * back) @ _COLOR
     contrast = _squared_distance(front, back) + 1
     line = scale(front - back, (1 + 2 * _PURE) / contrast)
     line[..., 3] = (line * back) @ -_COLOR - _PURE
     trust = contrast / (contrast + scatter.clip(0, np.inf) + 3 * _SAME_COLOR**2)
-    return line, cv2.merge([trust, *(x @ (_COLOR / 3) + _BLACK for x in (front, back))])
+    person, ground = (x @ (_COLOR / 3) + _BLACK for x in (front, back))
+    return line, cv2.merge([trust, ground / person])
 
 
 def _share(colors: Pixels, soft: Pixels, rule: list[Floats]) -> Pixels:
-    """For (H, W, 3) pixels near the outline. rule: the seven planes of `_color_line`."""
-    *per_channel, by_color, trust, person, ground = rule
-    for channel, slope in zip(cv2.split(colors.astype(np.float32)), per_channel, strict=True):
-        cv2.accumulateProduct(channel, slope, by_color)
+    """For (H, W, 3) pixels near the outline. rule: the six planes of `_color_line`."""
+    *per_channel, by_color, trust, ground = rule
+    for channel, slope in zip(cv2.split(colors), per_channel, strict=True):
+        cv2.accumulateProduct(channel.astype(np.float32), slope, by_color)
     alpha = cv2.LUT(soft, _BY_SHAPE)
     trust *= cv2.LUT(soft, _SAY_OF_COLOR)
     cv2.accumulateProduct(trust, by_color.clip(0, 1) - alpha, alpha)
-    person *= alpha
-    share = cv2.divide(person, person + (1 - alpha) * ground, scale=255, dtype=cv2.CV_8U)
+    total = cv2.accumulateProduct(alpha, 1 - ground, ground)
+    share = cv2.divide(alpha, total, scale=255, dtype=cv2.CV_8U)
     return cv2.threshold(share, _FAINTEST, 0, cv2.THRESH_TOZERO)[1]
 
 

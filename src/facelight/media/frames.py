@@ -36,6 +36,15 @@ class Box:
         lefts, tops, rights, bottoms = zip(*(vars(box).values() for box in boxes), strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
+    @classmethod
+    def side_by_side(cls, boxes: Iterable[Box]) -> list[Box]:
+        """The smallest boxes that hold these and share no column."""
+        joined: list[Box] = []
+        for box in sorted(boxes, key=lambda box: box.left):
+            overlaps = joined and box.left < joined[-1].right
+            joined.append(cls.holding([joined.pop(), box]) if overlaps else box)
+        return joined
+
     @property
     def width(self) -> int:
         return max(self.right - self.left, 0)
