@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -174,6 +175,14 @@ def cluster(tmp_path_factory, monkeypatch):
         address, folder = head.stdout.readline().split()
         yield address, psutil.Process(head.pid)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def test_an_address_where_no_ray_listens_is_refused_at_once(astronaut, refuse):
+    shoot(astronaut, ["a.jpg"])
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert "cannot reach Ray" in refuse("relight", "in", "-o", "out", "--ray", address)
 
 
 def test_ray_survives_a_killed_worker_and_equals_one_machine(astronaut, cluster, run):

@@ -3,7 +3,9 @@
 import logging
 import multiprocessing
 import os
+import re
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -15,7 +17,7 @@ from typing import Any
 from facelight.errors import SetupError
 from facelight.threads import finished, limit_cores
 
-_RAY_RETRIES = 5
+_RAY_RETRIES, _RAY_SECONDS = 5, 10
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,11 @@ def on_ray(address: str, most: int | None) -> Iterator[Workers]:
     import ray
 
     try:
+        # Ray would go on trying a wrong address for many minutes.
+        if place := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d+)", address):
+            socket.create_connection((place[1], int(place[2])), _RAY_SECONDS).close()
         ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, OverflowError, ValueError, RuntimeError) as error:
         raise SetupError(f"cannot reach Ray at {address}: {error}") from error
     try:
         remote = ray.remote(num_cpus=1, max_retries=_RAY_RETRIES)(_on_one_core)
