@@ -1,12 +1,15 @@
 import multiprocessing
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from inputs import save_clip, swaying
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -99,3 +102,24 @@ def test_the_docs_examples_run_and_their_links_hold(page, photo, astronaut):
         exec(code, names)
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert ((ROOT / page).parent / link).exists()
+
+
+def test_the_docs_commands_run_one_after_another(photo, astronaut, run):
+    for name in ("me", "reference", "shoot/a", "team/a"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(astronaut).save(f"{name}.jpg")
+    for name in ("crops/a", "gallery/eileen/a", "probes/a"):
+        Path(name).parent.mkdir(parents=True)
+        facelight.normalize(astronaut, method="none").save(f"{name}.png")
+    cv2.imwrite("park.hdr", np.ones((8, 16, 3), np.float32))
+    save_clip(swaying(astronaut, 3, (480, 270)), "clip.mov")
+    pages = [
+        "README.md",
+        *(f"docs/{x}.md" for x in ("relighting", "files", "video", "recognition")),
+    ]
+    text = "".join((ROOT / page).read_text(encoding="utf-8") for page in pages)
+    lines = re.findall(r"^facelight ((?:relight|normalize|inspect|identify) [^>\n]*)", text, re.M)
+    assert len(lines) > 12
+    for words in (shlex.split(line, comments=True) for line in lines if "--ray" not in line):
+        run(*words)
+        assert "-o" not in words or Path(words[words.index("-o") + 1]).exists()

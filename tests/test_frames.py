@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facelight.face.detect import _views
+from facelight.face.search import _views
 from facelight.media.frames import Box
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from facelight.arrays import Floats, sigmoid
 from facelight.errors import NoFaceError, SettingError
-from facelight.face.detect import Detection, searches
+from facelight.face.detect import Detection
 from facelight.face.networks import Network
+from facelight.face.search import searches
 from facelight.media.frames import Box, Frame, Pyramid
 from facelight.threads import in_parallel
 
