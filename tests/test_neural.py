@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,7 @@ from facelight import Light, SetupError
 from facelight.engines import runtime
 from facelight.face.eyes import find_eyes
 from facelight.media.color import SRGB, luminance
-from facelight.media.frames import Pyramid
+from facelight.media.frames import Box, Pyramid
 
 LIPS, CHEEK, OTHER_CHEEK, NECK, NOSE_TIP = 17, 205, 425, 152, 4
 KICKERS = [Light(azimuth, 15, 3, size=30) for azimuth in (-125, 125)]
@@ -68,6 +69,13 @@ def test_catchlights_move_with_the_light(near):
     assert len(eyes) == 2
     for eye in eyes:
         assert place(Light(-40), eye)[0] + 3 < place(Light(40), eye)[0]
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_an_old_catchlight_of_any_width_has_a_centre(near, width):
+    eye = near.faces[0].reading._eyes[0]
+    narrow = replace(eye, old_box=Box(10, 20, 10 + width, 25), old=np.ones((5, width, 3), "f"))
+    assert narrow.old_centre == pytest.approx((10 + (width - 1) / 2, 22))
 
 
 def test_hues_hold_under_white_light(near):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,9 +10,11 @@ from only_the_light import TARGETS, measure
 
 import facelight
 from facelight import Light
-from facelight.compose import roll_off
+from facelight.compose import compose, roll_off
+from facelight.face.matte import Matte
 from facelight.lighting.presets import PRESETS
 from facelight.media.color import SRGB
+from facelight.media.frames import Box
 
 FACE = np.s_[95:160, 195:255]
 FLAG, SHUTTLE = np.s_[:120, :110], np.s_[:200, 380:]
@@ -150,6 +154,20 @@ def test_the_shoulder_is_bounded_rising_and_spares_what_is_not_brightened(color)
     assert 0 <= rolled.min() <= rolled.max() <= 1 + 1e-5
     assert np.diff(rolled, axis=1).min() > -1e-5
     assert_allclose(rolled[:, :11], (original * gains)[:, :11], atol=1e-6)
+
+
+def test_a_matte_of_a_few_pixels_gets_just_their_part_of_the_result(portrait, astronaut):
+    """OpenCV takes some very small arrays for scalars or points."""
+    look = facelight.Look([Light()], exposure=1.5)
+    change, whole = portrait.faces[0].change(look), np.asarray(portrait.relight(look))
+    for rows, columns in np.ndindex(5, 5):
+        box = Box(215, 100, 216 + columns, 101 + rows)
+        matte = Matte(box, np.full((rows + 1, columns + 1), 255, np.uint8))
+        wanted = astronaut.copy()
+        wanted[box.inside()] = whole[box.inside()]
+        assert_allclose(
+            compose(astronaut, SRGB, [replace(change, matte=matte)], look), wanted, atol=1
+        )
 
 
 def test_the_layer_rebuilds_the_result(portrait, astronaut):

@@ -52,8 +52,7 @@ class Eye:
         grey = luminance(self.old)
         if grey.max() < _LEAST_GLINT:
             return math.inf, math.inf
-        moments = cv2.moments(grey)
-        column, row = (moments[name] / moments["m00"] for name in ("m10", "m01"))
+        row, column = np.tensordot(np.indices(grey.shape), grey) / grey.sum()
         return self.old_box.left + column, self.old_box.top + row
 
 
