@@ -1,4 +1,4 @@
-"""Made-up data for tests."""
+"""Made-up data for tests, and how far apart two pictures are."""
 
 from pathlib import Path
 
@@ -12,6 +12,10 @@ from facelight.media.color import linear_to_srgb
 from facelight.media.frames import Frame
 from facelight.recognition.crops import LAYOUTS, average_shape
 from facelight.renders import WIDTH_CM, SetSettings, save_scene
+
+
+def difference(a, b):
+    return np.abs(np.asarray(a, float) - np.asarray(b)).mean()
 
 
 def save_crop(path, person, light, size=(84, 96), is_linear=False):

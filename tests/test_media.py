@@ -9,6 +9,7 @@ import pytest
 import pyvips
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import difference
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin
 
@@ -25,10 +26,6 @@ ALL_SUFFIXES = [*SUFFIXES, "webp", "heic", "avif"]
 def in_p3(pixels):
     image = pyvips.Image.new_from_array(pixels).copy(interpretation="srgb")
     return image.icc_transform("p3", input_profile="srgb")
-
-
-def difference(a, b):
-    return np.abs(np.asarray(a, float) - np.asarray(b)).mean()
 
 
 @pytest.mark.parametrize("profile", ["srgb", "p3", None])

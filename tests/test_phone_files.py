@@ -9,6 +9,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import difference
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image
 
@@ -25,10 +26,6 @@ XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  xmlns:C="http://ns.google.com/photos/1.0/container/" xmlns:xmp="http://ns.adobe.com/xap/1.0/"
  xmp:Rating="5"><C:Directory><rdf:Seq><rdf:li><C:Item/></rdf:li></rdf:Seq></C:Directory>
 </rdf:Description></rdf:RDF></x:xmpmeta>"""
-
-
-def difference(a, b):
-    return np.abs(np.asarray(a, float) - np.asarray(b)).mean()
 
 
 def described(**tags):

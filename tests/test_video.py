@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from flicker import flicker, noisy
+from made_up import difference
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -63,10 +64,6 @@ def make_clip(path, frames, times=None, sound=None, matrix=None, form="yuv420p",
 def pictures(path):
     with open_clip(path) as clip:
         return [item for item in clip if isinstance(item, Picture)]
-
-
-def difference(a, b):
-    return np.abs(np.asarray(a, float) - np.asarray(b)).mean()
 
 
 def test_a_still_face_with_noise_does_not_flicker(frame, engine):
