@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from facelight.recognition.normalize import Normalized, normalize
     from facelight.stream import Stream
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "FacelightError",
     "Light",

@@ -13,7 +13,7 @@ from facelight.lighting.light import Light
 _KEPT = 4  # so that moving one light does not ask the network about the others again
 _CRISPER, _SOFT_SIZE = 2.5, 45.0
 _MOST_DIRECT, _MOST_NEARER = 1.3, 0.4  # of a far light, and more for one a metre away
-_GRAZING_SHEEN = 0.4  # the most, over the skin's brightness, for a light straight behind
+_GRAZING_SHEEN = 0.3  # the most, over the skin's brightness, for a light straight behind
 
 
 def answers(

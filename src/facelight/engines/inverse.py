@@ -24,7 +24,7 @@ _UNEVEN = (0.15, 0.6)  # the logarithm of one side's old light over the other's
 _BLEACHED = (0.75, 0.4)  # the luminance at which a camera has turned skin white, and has not
 _GLOSSY = (2.2, 1.0)  # the same for a highlight, over the skin's brightness
 _CAST_CM = 0.9  # anything finer is the skin's own
-_MOST_CAST = 0.7  # as a logarithm
+_CAST_UNDONE, _MOST_CAST = 0.75, 0.5  # a share, and a logarithm
 _THIN_CM = 1.0  # the widest dark line that is no shadow
 _FILLED = (0.3, 0.08)  # of the skin's brightness: what needs no fill, and what needs it all
 _NOISE = 0.003  # linear light in which no detail shows
@@ -107,7 +107,7 @@ class Inverse:
         trust = smoothstep(0, 0.3 * level, grey) * smoothstep(*_BLEACHED, grey) ** 2
         trust = trust * smoothstep(*_GLOSSY, grey / np.float32(level)) + np.float32(0.03)
         color, other = cv2.log(scale(flat, 1 / bright)), mirror(trust)
-        cast = scale(mirror(color) - color, uneven * other / (trust + other))
+        cast = scale(mirror(color) - color, _CAST_UNDONE * uneven * other / (trust + other))
         is_bare = smoothstep(*_BARE, bright / np.float32(level))
         weight = guide[..., sight.SKIN] * is_bare
         cast = spread(cast, weight * mirror(weight), _CAST_CM * cm).clip(-_MOST_CAST, _MOST_CAST)

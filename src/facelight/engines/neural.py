@@ -100,8 +100,12 @@ class NeuralReading:
             harmonic_basis(person.body.normals) @ self._old.brightness
         )
         plain = frame.take(self._body_inverse, person.body.frame)
-        is_skin = np.maximum(smoothstep(0.1, 0.4, bright), inner)
+        # At the outline the background mixes in, and a tint there would be a coloured fringe.
+        is_skin = smoothstep(0.1, 0.4, bright) * smoothstep(0.7, 0.98, blur(self._cover, 0.5 * cm))
+        is_skin = np.maximum(is_skin, inner)
         self._inverse = inverse.balanced(balance, plain, close, is_skin).onto(crop, level)
+        # Light that bounces has the skin's colour, but would turn black hair brown.
+        self._bounce = [self._enlarged(1 + is_skin * (tint - 1)) for tint in self._color]
 
     def _sheen_of(self, bright: Floats, inner: Floats) -> Floats:
         """(S, S, 3). Times the evenly lit picture, it is white on skin; hair keeps its own colour.
@@ -152,8 +156,8 @@ class NeuralReading:
                 direct += self._enlarged(rim(self._cover, self.head.pixels_per_cm, light))
             new += cv2.merge(
                 [
-                    cv2.addWeighted(direct + sheen * white, amount, bounce, amount * tint, 0)
-                    for amount, tint, white in zip(color, self._color, self._sheen, strict=True)
+                    cv2.addWeighted(direct + sheen * white, amount, bounce * tint, amount, 0)
+                    for amount, tint, white in zip(color, self._bounce, self._sheen, strict=True)
                 ]
             )
             places = (fine.photo_to_frame(eye.centre).tolist() for eye in self._eyes)

@@ -32,8 +32,9 @@ _BLACK = 12.0  # code values added to both, so that noise in near-black decides 
 
 _SOFT = np.linspace(0, 1, 256, dtype=np.float32)
 _BY_SHAPE = smoothstep(0.15, 0.85, _SOFT)
-# Colour has no say at either end of the band, so that the matte has no step there.
-_SAY_OF_COLOR = np.minimum(np.minimum(_SOFT, 1 - _SOFT) * 12, 1)
+# Colour has no say at either end of the band, so that the matte has no step there. It gives way
+# sooner on the inside, where a highlight on an ear would pass for the wall.
+_SAY_OF_COLOR = np.minimum(np.minimum(12 * _SOFT, 5 * (1 - _SOFT)), 1)
 
 
 @dataclass(frozen=True, eq=False)
